@@ -1,0 +1,1 @@
+//! The files that users write for agents: types, skills, instructions and memory.

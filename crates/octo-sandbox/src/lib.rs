@@ -1,0 +1,1 @@
+//! Runs a command confined, and ends its whole tree.

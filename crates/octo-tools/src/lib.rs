@@ -1,0 +1,1 @@
+//! The file, search, terminal and web tools, and the policy they pass through.
