@@ -8,14 +8,21 @@
 
 mod command;
 mod error;
+mod helper;
+mod layout;
 mod level;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod platform;
 mod process;
 mod sandbox;
+#[cfg(any(test, target_os = "macos"))]
+mod seatbelt;
 mod wire;
 
 pub use command::{Command, Confinement, Loopback, MAX_SCRIPT_BYTES, Network};
 pub use error::Error;
-pub fn run_helper_if_asked() {}
+pub use helper::run_helper_if_asked;
 pub use level::Level;
 pub use process::{Exit, Process};
 pub use sandbox::Sandbox;
@@ -36,14 +43,4 @@ macro_rules! helper_in_tests {
             static BEFORE_MAIN: extern "C" fn() = before_main;
         };
     };
-}
-
-// Confinement is not wired in yet, so every confined spawn is refused.
-mod platform {
-    pub fn best_level(_: crate::Level, _: u32) -> crate::Level {
-        crate::Level::None
-    }
-    pub fn landlock_abi() -> u32 {
-        0
-    }
 }

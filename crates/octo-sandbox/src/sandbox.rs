@@ -125,5 +125,8 @@ fn output_pipe() -> io::Result<(pipe::Receiver, OwnedFd)> {
 fn open_log(path: &Path) -> Result<OwnedFd, Error> {
     let mut options = OpenOptions::new();
     options.create(true).append(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    options.open(path).map(OwnedFd::from).map_err(|cause| Error::Output { path: path.into(), cause })
+    options
+        .open(path)
+        .map(OwnedFd::from)
+        .map_err(|cause| Error::Output { path: path.into(), cause })
 }

@@ -37,7 +37,7 @@ pub struct Job {
     pub detached: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Bounds {
     pub writable: Vec<OsString>,
     pub protected: Vec<OsString>,
