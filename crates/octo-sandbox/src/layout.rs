@@ -49,7 +49,7 @@ impl Layout {
             (&bounds.revealed, Access::Revealed),
         ] {
             for path in paths {
-                match resolve(&std::path::absolute(path)?, &mut passed) {
+                match resolve(&std::path::absolute(path)?, access, &mut passed) {
                     Ok(path) => wanted.push(Layer { path, access }),
                     Err(path) if access == Access::Protected => wanted.push(Layer { path, access }),
                     Err(_) => {}
@@ -92,8 +92,12 @@ pub fn has_placeholder_mode(metadata: &Metadata) -> bool {
 }
 
 /// Like `canonicalize`, but notes each entry that it passes, and fails with the entry at which
-/// the way ends. Another command's placeholder counts as missing, since it may go at any moment.
-fn resolve(path: &Path, passed: &mut BTreeSet<PathBuf>) -> Result<PathBuf, PathBuf> {
+/// the way ends. The way to a protected path also ends at a placeholder, which may go any moment.
+fn resolve(
+    path: &Path,
+    access: Access,
+    passed: &mut BTreeSet<PathBuf>,
+) -> Result<PathBuf, PathBuf> {
     let steps = |path: &Path| -> Vec<OsString> {
         let steps = path.components().rev().filter(|step| *step != Component::CurDir);
         steps.map(|step| step.as_os_str().into()).collect()
@@ -106,7 +110,8 @@ fn resolve(path: &Path, passed: &mut BTreeSet<PathBuf>) -> Result<PathBuf, PathB
         }
         here.push(step);
         let Ok(metadata) = fs::symlink_metadata(&here) else { return Err(here) };
-        if has_placeholder_mode(&metadata)
+        if access == Access::Protected
+            && has_placeholder_mode(&metadata)
             && !fs::read_dir(&here).is_ok_and(|mut entries| entries.next().is_some())
         {
             return Err(here);

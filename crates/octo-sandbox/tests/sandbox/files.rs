@@ -88,3 +88,11 @@ async fn a_failure_to_confine_runs_nothing() {
         assert_eq!(scene.list("project"), ["file"]);
     }
 }
+
+#[tokio::test]
+async fn a_sticky_writable_folder_is_not_taken_for_a_stand_in() {
+    for scene in confining().map(Scene::new) {
+        scene.ok("chmod 1700 $TMPDIR").await;
+        scene.ok("echo > $TMPDIR/made").await;
+    }
+}

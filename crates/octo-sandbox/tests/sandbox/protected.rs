@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use octo_sandbox::Exit;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::scene::{Scene, finish, full, wait_for};
+use crate::scene::{Scene, finish, full, until, wait_for};
 
 #[tokio::test]
 async fn folders_and_files_stay_as_they_are() {
@@ -98,11 +98,8 @@ async fn the_next_command_clears_up_after_a_killed_helper() {
         kill_process(Pid::from_raw(running.id() as i32).unwrap(), Signal::KILL).unwrap();
         running.wait().await.unwrap_err();
         // The lock goes a moment after the socket does.
-        let unlocked = |name| fs::File::open(scene.path(name)).unwrap().try_lock().is_ok();
-        crate::scene::until(|| {
-            scene.bounds.protected.iter().all(|p| unlocked(p.to_str().unwrap()))
-        })
-        .await;
+        let unlocked = |path| fs::File::open(path).unwrap().try_lock().is_ok();
+        until(|| scene.bounds.protected.iter().all(unlocked)).await;
         scene.ok("true").await;
         assert_eq!(scene.list("project"), ["file"]);
     }
