@@ -38,7 +38,9 @@ pub fn describe_skills(skills: &[Skill]) -> String {
 /// Shortens the longest descriptions first. Rows are left out only when bare names don't fit.
 fn describe(rows: &[Row]) -> String {
     let size = |cap: usize| rows.iter().map(|row| row.size(cap)).sum::<usize>();
-    let caps: Vec<usize> = (MIN_DESCRIPTION_BYTES..=MAX_BYTES).collect();
+    let longest = rows.iter().map(|row| row.description.len()).max().unwrap_or(0);
+    let longest = longest.clamp(MIN_DESCRIPTION_BYTES, MAX_BYTES);
+    let caps: Vec<usize> = (MIN_DESCRIPTION_BYTES..=longest).collect();
     let cap = caps[..caps.partition_point(|&cap| size(cap) <= MAX_BYTES)].last().map_or(0, |c| *c);
     let mut room = MAX_BYTES;
     if size(cap) > MAX_BYTES {

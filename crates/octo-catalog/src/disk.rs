@@ -24,7 +24,7 @@ pub enum ReadError {
     NotAFile,
     #[error("it is over the limit of {} KB; shorten it", .0 / 1024)]
     TooLarge(u64),
-    #[error("it is not UTF-8 text; save it as UTF-8")]
+    #[error("it holds NUL bytes or invalid UTF-8; save it as plain UTF-8 text")]
     NotText,
     #[error("it can't be read: {0}")]
     Io(io::Error),

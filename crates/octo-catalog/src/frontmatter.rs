@@ -36,7 +36,9 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
         let limit = MAX_FRONTMATTER_BYTES / 1024;
         return Err(format!("its frontmatter is over the limit of {limit} KB; shorten it"));
     }
-    let mut fields = yaml::parse_map(source).unwrap_or_else(|| recover(source));
+    // Text copied from a web page has no-break spaces, with which a denied command never matches.
+    let source = source.replace('\u{a0}', " ");
+    let mut fields = yaml::parse_map(&source).unwrap_or_else(|| recover(&source));
     let lines_before = text[..start].lines().count();
     fields.iter_mut().for_each(|field| field.line += lines_before);
     Ok(Document { fields, head: &text[..end], body: &text[body_start..] })
@@ -69,9 +71,9 @@ impl Document<'_> {
 
 /// Whether a field is really an unindented line of the examples in a description.
 pub fn is_dialogue(field: &Field) -> bool {
-    let key = fold(&field.key);
-    let key = key.trim_end_matches(|c: char| c.is_ascii_digit());
-    matches!(key, "user" | "assistant" | "context" | "commentary" | "example" | "examples")
+    let key = field.key.trim_end_matches(|c: char| c.is_ascii_digit() || c == ' ');
+    matches!(key, "Context" | "Example" | "Examples")
+        || matches!(fold(key).as_str(), "user" | "assistant" | "commentary")
 }
 
 fn prose(value: &Value) -> String {

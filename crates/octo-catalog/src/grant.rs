@@ -146,6 +146,7 @@ fn command_scope(scope: &str) -> Result<Scope, &'static str> {
     let prefix = prefix.or_else(|| scope.strip_suffix('*').filter(|head| head.ends_with(in_word)));
     match prefix {
         _ if prefix.unwrap_or(scope).contains('*') => Err("`*` may only follow the last word"),
+        Some(prefix) if prefix.trim_matches([' ', ':']).is_empty() => Err("it names no command"),
         Some(prefix) => Ok(Scope::CommandPrefix(prefix.trim_end_matches([' ', ':']).to_owned())),
         None => Ok(Scope::Command(scope.to_owned())),
     }

@@ -52,7 +52,8 @@ impl Places {
         let projects = [".octo", ".claude"].map(|dir| self.project.join(dir));
         // In the home folder the project's folders are the user's own, and need no trust.
         let projects = projects.into_iter().filter(|dir| {
-            !users.contains(dir) && !(self.project == self.home && resolve(dir) == self.octo_home)
+            let linked = || self.project == self.home && resolve(dir) == self.octo_home;
+            !(users.contains(dir) || linked())
         });
         let projects = projects.map(|dir| (dir, Some(self.project.as_path())));
         let all = projects.chain(users.iter().map(|dir| (dir.clone(), None)));

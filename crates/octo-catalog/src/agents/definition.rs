@@ -4,10 +4,10 @@ use std::str::FromStr;
 
 use super::keys::{self, Key};
 use super::{AgentType, Isolation, misplaced, permission, tool_list};
-use crate::frontmatter;
 use crate::text::{fold, one_line};
 use crate::tool_names::child_tool;
 use crate::yaml::{Field, Value};
+use crate::{ToolGrant, frontmatter};
 
 /// Leaves the name and the source to the caller. An error names the field at fault.
 pub fn parse(text: &str) -> Result<AgentType, String> {
@@ -47,7 +47,7 @@ impl AgentType {
     /// Whether any tool that it has could change a file.
     pub(super) fn can_write(&self) -> bool {
         let writes = |tool: &str| child_tool(tool).is_none_or(|tool| tool.writes);
-        let by_list = |tools: &Vec<crate::ToolGrant>| {
+        let by_list = |tools: &Vec<ToolGrant>| {
             tools.iter().any(|grant| writes(&grant.tool) && self.has(&grant.tool))
         };
         let by_default = || !self.denies_all(&["write_file", "edit_file", "terminal"]);
@@ -77,6 +77,9 @@ fn drop_unknown(field: &Field, agent: &mut AgentType) -> Result<(), String> {
         return Err(format!(
             "this looks like a restriction, but octo does not know it; write `{meant}`, or remove it"
         ));
+    }
+    if child_tool(&field.key).is_some() && is_verdict(&field.value) {
+        return Err("this names a tool; indent it under `tools` or `permission`".to_owned());
     }
     // Words too common to be restrictions by name alone.
     match (fold(&field.key).as_str(), field.value.text().map(fold).as_deref()) {
@@ -130,6 +133,10 @@ fn apply(key: Key, field: &Field, agent: &mut AgentType) -> Result<(), String> {
         Key::Disable => {}
     }
     Ok(())
+}
+
+fn is_verdict(value: &Value) -> bool {
+    value.flag().is_ok() || matches!(value.text(), Some("deny" | "ask"))
 }
 
 fn guards_tools(hooks: &Value) -> bool {

@@ -28,9 +28,7 @@ pub fn check(document: &Document<'_>) -> Result<(), String> {
         }
     }
     for field in &document.fields {
-        if let Value::Raw(text) = &field.value
-            && let Some(name) = inline_names(text).find(is_lost)
-        {
+        if let Some(name) = buried_names(&field.value).into_iter().find(is_lost) {
             return complaint(name, field.line);
         }
     }
@@ -54,12 +52,29 @@ fn leading_name(line: &str) -> Option<&str> {
     let value = rest.strip_prefix([':', '=', '：']);
     // A sentence may open with `Tools:` or `allow:`, so only a field's own spelling is enough
     // without a value that fits it.
-    let is_exact = Key::of(name).is_some() && name.starts_with(char::is_lowercase);
+    let is_exact = is_field_name(name);
     let is_field = match value {
         Some(value) => is_exact || is_setting(value),
         None => is_exact && (rest.is_empty() && name.contains('_') || is_setting(rest)),
     };
     (is_field && name.len() <= MAX_NAME_BYTES).then_some(name)
+}
+
+/// The names inside a value that could be fields: in text that is not YAML, or in a nested map.
+fn buried_names(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Raw(text) => inline_names(text).collect(),
+        Value::List(items) => items.iter().flat_map(buried_names).collect(),
+        Value::Map(fields) => {
+            let own = fields.iter().map(|field| &*field.key).filter(|name| is_field_name(name));
+            own.chain(fields.iter().flat_map(|field| buried_names(&field.value))).collect()
+        }
+        Value::Empty | Value::Text(_) => Vec::new(),
+    }
+}
+
+fn is_field_name(name: &str) -> bool {
+    Key::of(name).is_some() && name.starts_with(char::is_lowercase)
 }
 
 /// Each name in running text that is followed by a colon and a value such as `true` or `Read`.

@@ -2,10 +2,12 @@
 //! but widens a denial or makes the file unusable.
 
 use super::AgentType;
+use crate::text::fold;
 use crate::tool_names::{self, CHILD_TOOLS, ROOT_TOOLS};
 use crate::yaml::{Field, Value};
 use crate::{GrantError, ToolGrant, parse_denial, parse_grant};
 
+const ALL_MCP_TOOLS: &str = "mcp__*";
 const MAX_TOOL_ENTRIES: usize = 1000;
 
 pub fn allow(value: &Value, agent: &mut AgentType) -> Result<(), String> {
@@ -44,11 +46,14 @@ fn allow_by_switches(switches: &[Field], agent: &mut AgentType) -> Result<(), St
 
 fn allow_entries(entries: &[String], agent: &mut AgentType) -> Result<(), String> {
     let all = entries.iter().any(|entry| means_all(entry));
+    if let Some(entry) = entries.iter().find(|entry| is_exception(entry)) {
+        return Err(format!("`{entry:.80}` is not a tool; put exceptions in `disallowed_tools`"));
+    }
     let mut grants = Vec::new();
     let mut unknown = Vec::new();
     for entry in entries.iter().filter(|entry| !means_all(entry) && *entry != "none") {
         match parse_grant(entry) {
-            // In `*, !Bash` or `*, Bash(git diff:*)` the second entry may be meant to narrow.
+            // In `*, -Bash` or `*, Bash(git diff:*)` the second entry may be meant to narrow.
             Err(GrantError::Malformed(_) | GrantError::Scope { .. })
             | Ok(ToolGrant { scope: Some(_), .. })
                 if all =>
@@ -77,7 +82,7 @@ pub fn deny(entry: &str, agent: &mut AgentType) -> Result<(), String> {
         _ if means_all(entry) => CHILD_TOOLS
             .iter()
             .map(|tool| tool.name)
-            .chain(["mcp__*"])
+            .chain([ALL_MCP_TOOLS])
             .map(ToolGrant::whole)
             .collect(),
         Ok(denials) => denials,
@@ -86,8 +91,14 @@ pub fn deny(entry: &str, agent: &mut AgentType) -> Result<(), String> {
             if let Some(meant) = tool_names::lookalike(&name) {
                 return Err(format!("there is no tool `{name}`; did you mean `{meant}`?"));
             }
-            agent.warnings.push(format!("`{name:.80}` is denied, but octo has no such tool"));
-            Vec::new()
+            deny_unknown(&name, agent)
+        }
+        Err(GrantError::Malformed(name))
+            if name.strip_suffix("_*").is_some_and(|server| {
+                matches!(parse_grant(server), Err(GrantError::UnknownTool(_)))
+            }) =>
+        {
+            deny_unknown(&name, agent)
         }
         Err(ref error @ GrantError::Scope { ref tool, .. }) => {
             agent.warnings.push(format!("all of `{tool}` is denied, since {error}"));
@@ -112,6 +123,24 @@ pub fn within_limit(entries: usize) -> Result<(), String> {
         return Err(format!("over the limit of {MAX_TOOL_ENTRIES} entries"));
     }
     Ok(())
+}
+
+/// After `all except Write`, the entries that follow are denials in disguise.
+fn is_exception(entry: &str) -> bool {
+    const WORDS: [&str; 7] = ["but", "except", "excluding", "never", "no", "not", "without"];
+    let name = entry.split('(').next().unwrap_or(entry);
+    let mut words = name.split_whitespace().map(fold);
+    words.any(|word| WORDS.contains(&word.as_str()))
+        || entry.starts_with(['*', '!']) && entry != "*"
+}
+
+/// Other agents name an MCP tool `server_tool`, so an unknown denial may be about any of them.
+fn deny_unknown(name: &str, agent: &mut AgentType) -> Vec<ToolGrant> {
+    agent.warnings.push(format!(
+        "`{name:.80}` is denied, but octo has no such tool; in case it is an MCP tool, all of \
+         those are denied (name one as `mcp__SERVER__TOOL`)"
+    ));
+    vec![ToolGrant::whole(ALL_MCP_TOOLS)]
 }
 
 fn means_all(entry: &str) -> bool {

@@ -33,7 +33,9 @@ impl Catalog {
         text: &str,
         weaker: &[Source],
     ) {
-        let lifts_read_only = agent.can_write() && shadows_read_only(&agent.name, weaker);
+        // Without an allowlist it has MCP tools, which may write, whatever else it denies.
+        let may_write = agent.can_write() || (!agent.read_only && agent.tools.is_none());
+        let lifts_read_only = may_write && shadows_read_only(&agent.name, weaker);
         if (agent.provider.is_none() && !lifts_read_only) || self.is_trusted(&agent.name, text) {
             return;
         }
