@@ -128,7 +128,9 @@ pub struct Usage {
 impl Usage {
     /// Everything that was sent, cached or not.
     pub fn sent(&self) -> u64 {
-        self.input_tokens.saturating_add(self.cache_read_tokens).saturating_add(self.cache_write_tokens)
+        self.input_tokens
+            .saturating_add(self.cache_read_tokens)
+            .saturating_add(self.cache_write_tokens)
     }
 
     pub fn total(&self) -> u64 {
