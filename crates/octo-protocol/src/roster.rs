@@ -1,0 +1,248 @@
+//! The fold from events to who is doing what, at what cost.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use octo_model::{ModelId, Usage};
+use serde::Serialize;
+
+use crate::{
+    AgentId, Entry, Event, Job, JobId, Live, Profile, Question, Record, Seq, Status, now_ms, text,
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Roster {
+    /// The last entry applied.
+    pub seq: Seq,
+    /// The root first, then its children by id.
+    agents: Vec<AgentRow>,
+    /// Of all agents together.
+    pub usage: Usage,
+    /// Unanswered, oldest first.
+    pub questions: Vec<OpenQuestion>,
+    /// The root's commands that still run.
+    pub jobs: BTreeMap<JobId, Job>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct OpenQuestion {
+    pub id: Seq,
+    pub agent: AgentId,
+    pub question: Question,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct OpenCall {
+    pub id: String,
+    /// The tool and its main argument.
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct AgentRow {
+    pub id: AgentId,
+    #[serde(rename = "type")]
+    pub agent_type: String,
+    pub label: String,
+    #[serde(flatten)]
+    pub model: ModelId,
+    pub read_only: bool,
+    pub status: Status,
+    /// The limit or error behind the status.
+    pub cause: Option<String>,
+    pub background: bool,
+    pub usage: Usage,
+    pub calls: u32,
+    /// The size of the history at the last reply.
+    pub context_tokens: u64,
+    pub context_window: u64,
+    /// When the agent last showed a sign of life.
+    pub active_at_ms: u64,
+    #[serde(skip)]
+    pub open_calls: VecDeque<OpenCall>,
+    /// What the request under way is at.
+    #[serde(skip)]
+    streaming: Option<String>,
+    ran_ms: u64,
+    running_since_ms: Option<u64>,
+}
+
+impl AgentRow {
+    fn new(id: AgentId, profile: &Profile, at_ms: u64) -> Self {
+        Self {
+            id,
+            agent_type: profile.agent_type.clone(),
+            label: profile.label.clone(),
+            model: profile.model.clone(),
+            read_only: profile.power.read_only,
+            status: Status::Completed,
+            cause: None,
+            background: false,
+            usage: Usage::default(),
+            calls: 0,
+            context_tokens: 0,
+            context_window: 0,
+            active_at_ms: at_ms,
+            open_calls: VecDeque::new(),
+            streaming: None,
+            ran_ms: 0,
+            running_since_ms: None,
+        }
+    }
+
+    /// Time spent running, over all its turns.
+    pub fn elapsed_ms(&self, now_ms: u64) -> u64 {
+        self.ran_ms + self.running_since_ms.map_or(0, |since| now_ms.saturating_sub(since))
+    }
+
+    /// The current tool or the state of the request; for an agent at rest, why it stopped.
+    pub fn activity(&self) -> &str {
+        match self.status {
+            Status::Running => match (self.open_calls.front(), &self.streaming) {
+                (Some(call), _) => &call.summary,
+                (None, Some(state)) => state,
+                (None, None) => "waiting for the model",
+            },
+            _ => self.cause.as_deref().unwrap_or_default(),
+        }
+    }
+
+    /// The status word, with its cause if it has one.
+    pub fn status_with_cause(&self) -> String {
+        text::status(self.status, self.cause.as_deref())
+    }
+
+    fn enter(&mut self, status: Status, cause: Option<String>, at_ms: u64) {
+        self.ran_ms = self.elapsed_ms(at_ms);
+        self.running_since_ms = (status == Status::Running).then_some(at_ms);
+        (self.status, self.cause, self.streaming) = (status, cause, None);
+    }
+
+    fn apply(&mut self, record: &Record, at_ms: u64) {
+        match record {
+            Record::ModelChanged(model) => self.model = model.clone(),
+            Record::TurnOpened { background, .. } => {
+                self.background = *background;
+                self.enter(Status::Queued, None, at_ms);
+            }
+            Record::TurnResumed => self.enter(Status::Queued, None, at_ms),
+            Record::TurnRunning { context_window } => {
+                self.context_window = *context_window;
+                self.enter(Status::Running, None, at_ms);
+            }
+            Record::Promoted => self.background = true,
+            // A crash is recorded at the next start, and the time in between was not spent running.
+            Record::TurnSuspended { by_user } => {
+                self.enter(
+                    Status::Interrupted,
+                    None,
+                    if *by_user { at_ms } else { self.active_at_ms },
+                );
+            }
+            Record::TurnEnded(outcome) => {
+                self.open_calls = VecDeque::new();
+                self.enter(outcome.status, outcome.cause.clone(), at_ms);
+            }
+            Record::Killed if self.status != Status::Killed => {
+                self.enter(Status::Killed, None, at_ms)
+            }
+            Record::Reply(reply) => {
+                self.usage += reply.usage;
+                self.context_tokens = reply.usage.total();
+                self.streaming = None;
+                let open = reply
+                    .calls()
+                    .map(|call| OpenCall { id: call.id.clone(), summary: text::call(call) });
+                self.open_calls = open.collect();
+            }
+            Record::Spent(usage) => self.usage += *usage,
+            Record::CallEnded { result, .. } => {
+                self.calls += 1;
+                if let Some(place) =
+                    self.open_calls.iter().position(|call| call.id == result.call_id)
+                {
+                    self.open_calls.remove(place);
+                }
+            }
+            Record::Compacted { text, .. } => {
+                self.context_tokens = text.len() as u64 / 4;
+                self.streaming = None;
+            }
+            _ => {}
+        }
+        self.active_at_ms = at_ms;
+    }
+
+    fn show(&mut self, live: &Live) {
+        self.active_at_ms = now_ms();
+        self.streaming = Some(match live {
+            Live::TextDelta { .. } => "writing".into(),
+            Live::ReasoningDelta { .. } => "thinking".into(),
+            Live::CallStreaming { name } => format!("preparing {name}"),
+            Live::Retrying { cause, .. } => format!("retrying: {cause}"),
+            Live::Compacting => "summarising its history".into(),
+        });
+    }
+}
+
+impl Roster {
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Entry(entry) => self.apply_entry(entry),
+            Event::Live { agent, live } => {
+                if let Some(row) = self.agents.get_mut(agent.0 as usize) {
+                    row.show(live);
+                }
+            }
+        }
+    }
+
+    /// An entry that was applied before is ignored, so a snapshot and a feed may overlap.
+    pub fn apply_entry(&mut self, entry: &Entry) {
+        if entry.seq <= self.seq {
+            return;
+        }
+        self.seq = entry.seq;
+        match &entry.record {
+            Record::Created(profile) => {
+                self.agents.push(AgentRow::new(entry.agent, profile, entry.at_ms))
+            }
+            Record::Reply(reply) => self.usage += reply.usage,
+            Record::Spent(usage) => self.usage += *usage,
+            Record::Asked(question) => {
+                self.questions.push(OpenQuestion {
+                    id: entry.seq,
+                    agent: entry.agent,
+                    question: question.clone(),
+                });
+            }
+            Record::Answered { question, .. } => self.questions.retain(|open| open.id != *question),
+            Record::TurnSuspended { .. } | Record::TurnEnded(_) => {
+                self.questions.retain(|open| open.agent != entry.agent);
+            }
+            Record::JobStarted { id, job } => drop(self.jobs.insert(*id, job.clone())),
+            Record::JobEnded { id, .. } => drop(self.jobs.remove(id)),
+            _ => {}
+        }
+        if let Some(row) = self.agents.get_mut(entry.agent.0 as usize) {
+            row.apply(&entry.record, entry.at_ms);
+        }
+    }
+
+    pub fn get(&self, id: AgentId) -> Option<&AgentRow> {
+        self.agents.get(id.0 as usize)
+    }
+
+    /// `None` until the session's first message.
+    pub fn root(&self) -> Option<&AgentRow> {
+        self.agents.first()
+    }
+
+    /// In the order they were asked for.
+    pub fn children(&self) -> &[AgentRow] {
+        self.agents.get(1..).unwrap_or_default()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.agents.iter().any(|row| row.status.is_active())
+    }
+}
