@@ -66,8 +66,10 @@ impl HttpResponse {
 #[derive(Default)]
 pub struct HttpTransport {
     /// Indexed by "uses TLS" and "is loopback". A run builds only the one that it needs.
-    clients: Arc<[[OnceLock<Result<Client, String>>; 2]; 2]>,
+    clients: Arc<[[LazyClient; 2]; 2]>,
 }
+
+type LazyClient = OnceLock<Result<Client, String>>;
 
 impl HttpTransport {
     pub fn new() -> Self {

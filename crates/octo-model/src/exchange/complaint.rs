@@ -165,8 +165,11 @@ impl Complaint {
 
     pub fn blames(&self, part: Part) -> bool {
         match (part, self.meaning()) {
-            // llama-server answers 500 to an image that its model can't read.
-            (Part::Image, Meaning::Permanent | Meaning::Passing) => self.mentions(ABOUT_IMAGES),
+            (Part::Image, Meaning::Permanent) => self.mentions(ABOUT_IMAGES),
+            // Local servers answer 500 to an image that the model can't read.
+            (Part::Image, Meaning::Passing) => {
+                self.status == 500 && self.mentions(&["image input"])
+            }
             (Part::Reasoning, Meaning::Permanent) => self.mentions(ABOUT_REASONING),
             _ => false,
         }

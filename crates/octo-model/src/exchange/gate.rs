@@ -3,7 +3,7 @@
 //! It starts wide open. A 429 pauses everyone, and narrows the gate to the requests that the
 //! provider is still serving. Replies widen it again, more warily after each attempt that failed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,11 +37,17 @@ struct State {
     caution: u64,
     /// Refusals in a row while the provider served nobody.
     strikes: u32,
-    /// How often the gate has given up on all who waited, and the provider's words the last time.
-    surrenders: (u64, String),
+    /// For each model, when the gate last gave up on all who waited for it, and the provider's words.
+    /// Those who wait for another model get their own tries, since it may have a limit of its own.
+    surrenders: HashMap<String, (Ticket, String)>,
 }
 
 impl State {
+    fn ticket(&mut self) -> Ticket {
+        self.tickets += 1;
+        Ticket(self.tickets)
+    }
+
     fn wake_first(&self) {
         if let Some(waiter) = self.queue.values().next() {
             waiter.notify_one();
@@ -55,9 +61,7 @@ impl Gate {
     }
 
     pub fn ticket(&self) -> Ticket {
-        let mut state = self.state.lock();
-        state.tickets += 1;
-        Ticket(state.tickets)
+        self.state.lock().ticket()
     }
 
     pub fn has_served(&self) -> bool {
@@ -65,19 +69,21 @@ impl Gate {
     }
 
     /// Waits for a turn. Fails, with the provider's words, if meanwhile it proves to refuse everyone.
-    pub async fn enter(&self, ticket: Ticket) -> Result<Pass<'_>, String> {
+    pub async fn enter<'a>(&'a self, ticket: Ticket, model: &'a str) -> Result<Pass<'a>, String> {
         let wake = Arc::new(Notify::new());
-        let surrenders = {
+        let since = {
             let mut state = self.state.lock();
             state.queue.insert(ticket, wake.clone());
-            state.surrenders.0
+            state.ticket()
         };
         let _queued = Queued { gate: self, ticket };
         loop {
             let pause = {
                 let mut state = self.state.lock();
-                if state.surrenders.0 != surrenders {
-                    return Err(state.surrenders.1.clone());
+                if let Some((_, words)) =
+                    state.surrenders.get(model).filter(|(when, _)| *when > since)
+                {
+                    return Err(words.clone());
                 }
                 let is_next = state.queue.keys().next() == Some(&ticket);
                 let pause = state.paused_until.filter(|until| *until > Instant::now());
@@ -86,7 +92,7 @@ impl Gate {
                     && state.width.is_none_or(|width| state.in_flight < width)
                 {
                     state.in_flight += 1;
-                    return Ok(Pass { gate: self });
+                    return Ok(Pass { gate: self, model });
                 }
                 pause.filter(|_| is_next)
             };
@@ -119,6 +125,7 @@ impl Drop for Queued<'_> {
 /// The right to have one request in flight.
 pub struct Pass<'a> {
     gate: &'a Gate,
+    model: &'a str,
 }
 
 pub struct Pause {
@@ -156,7 +163,9 @@ impl Pass<'_> {
         state.strikes += u32::from(others == 0);
         if state.strikes > self.gate.max_strikes {
             state.strikes = 0;
-            state.surrenders = (state.surrenders.0 + 1, words.to_owned());
+            let when = state.ticket();
+            state.surrenders.insert(self.model.to_owned(), (when, words.to_owned()));
+            state.queue.values().for_each(|waiter| waiter.notify_one());
             return None;
         }
         Some(Pause { wait: until - now, alone: others == 0 })

@@ -39,7 +39,11 @@ pub async fn run(
     let mut ticket = provider.gate.ticket();
     let (mut faults, mut rate_limits, mut conceded) = (Vec::new(), 0, 0);
     loop {
-        let pass = provider.gate.enter(ticket).await.map_err(|cause| rate_limited(&cause))?;
+        let pass = provider
+            .gate
+            .enter(ticket, &conversation.model.model)
+            .await
+            .map_err(|cause| rate_limited(&cause))?;
         let fault = match try_once(conversation, tools, concessions, progress).await {
             Ok(reply) => {
                 pass.served();
