@@ -1,1 +1,28 @@
-//! The file, search, terminal and web tools, and the policy they pass through.
+//! The file, search, terminal and web tools, and the policy that they pass through.
+//!
+//! A session has one [`Workspace`]. Each agent runs its calls through a [`Toolbelt`], which holds
+//! it to its `Power` and to the user's rules. `docs/tools.md` and `docs/permissions.md` describe
+//! the behaviour.
+
+mod agent;
+mod arguments;
+mod blocking;
+mod capture;
+mod files;
+mod knowledge;
+mod paths;
+mod policy;
+mod power;
+mod search;
+mod secrets;
+mod terminal;
+mod tool;
+mod toolbelt;
+mod web;
+mod workspace;
+
+pub use arguments::{parse_arguments, tool_spec};
+pub use terminal::CHILD_MARKER;
+pub use tool::{Audience, Context, Effect, Failure, Host, Output, Tool};
+pub use toolbelt::Toolbelt;
+pub use workspace::{Settings, Workspace};

@@ -1,0 +1,71 @@
+//! One agent, as its tools know it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use octo_protocol::{AgentId, Facts, FileVersion, Power};
+use parking_lot::Mutex;
+
+use crate::{Failure, Workspace, paths};
+
+/// Linux's limit.
+const PATH_BYTES: usize = 4096;
+
+pub struct Agent {
+    pub workspace: Arc<Workspace>,
+    pub id: AgentId,
+    pub power: Power,
+    /// By path: the stamp of the version that the agent last saw.
+    seen: Mutex<HashMap<String, String>>,
+}
+
+impl Agent {
+    pub fn new(workspace: Arc<Workspace>, id: AgentId, power: Power) -> Self {
+        Self { workspace, id, power, seen: Mutex::default() }
+    }
+
+    pub fn learn(&self, facts: &Facts) {
+        let Some(FileVersion { path, stamp }) = facts.seen.clone() else { return };
+        if facts.change.is_some() {
+            self.workspace.writers.lock().entry(path.clone()).or_insert((self.id, stamp.clone()));
+        }
+        self.seen.lock().insert(path, stamp);
+    }
+
+    /// Why this is not the version that the agent last saw, if it is not.
+    pub fn unseen(&self, FileVersion { path, stamp }: &FileVersion) -> Option<String> {
+        let known = self.seen.lock().get(path).map(|seen| seen == stamp);
+        let writer = self.workspace.writers.lock().get(path).cloned();
+        let writer = writer.filter(|(_, written)| written == stamp).map(|(writer, _)| writer);
+        Some(match (known, writer.filter(|&writer| writer != self.id)) {
+            (Some(true), _) => return None,
+            (Some(false), Some(writer)) => format!("{writer} has changed it since you read it"),
+            (Some(false), None) => "a command or the user has changed it since you read it".into(),
+            (None, Some(writer)) => format!("{writer} wrote it, and you have not read it"),
+            (None, None) => "it exists, and you have not read it".into(),
+        })
+    }
+
+    /// The resolved path for one that a model wrote, which may start with `~` or `$TMPDIR`.
+    pub fn locate(&self, written: &str) -> Result<PathBuf, Failure> {
+        if written.len() > PATH_BYTES || written.contains('\0') {
+            return Err("That is not a path: it is too long or holds a NUL.".into());
+        }
+        let (workspace, written) = (&self.workspace, Path::new(written));
+        let path = if let Ok(rest) = written.strip_prefix("~") {
+            workspace.places.home.join(rest)
+        } else if let Ok(rest) = written.strip_prefix("$TMPDIR") {
+            self.temp_folder()?.join(rest)
+        } else {
+            workspace.places.cwd.join(written)
+        };
+        Ok(paths::resolve(&path))
+    }
+
+    /// Makes it if need be.
+    pub fn temp_folder(&self) -> Result<PathBuf, Failure> {
+        let folder = self.workspace.terminal.temp.make(&self.workspace.settings, self.id);
+        Ok(folder.map_err(|cause| format!("Can't make a temp folder: {cause}."))?)
+    }
+}

@@ -1,0 +1,107 @@
+//! Which tools an agent gets. Each step from the user's rules to a child's call only narrows.
+
+use octo_catalog::{AgentType, Scope, ToolGrant};
+use octo_model::ToolSpec;
+use octo_protocol::Power;
+use octo_sandbox::Level;
+
+use crate::policy::lies_within;
+use crate::{Audience, Tool, Workspace};
+
+impl Workspace {
+    pub fn root_power(&self) -> Power {
+        let whole = |tool: &dyn Tool| ToolGrant { tool: tool.name().into(), scope: None };
+        let tools = self.tools.iter().filter(|tool| !takes_away(&self.settings.deny, &***tool));
+        Power { allowed: tools.map(|tool| whole(&**tool)).collect(), ..Power::default() }
+    }
+
+    /// `asked` is the call's `tools`.
+    pub fn child_power(&self, kind: &AgentType, asked: Option<&[ToolGrant]>) -> Power {
+        let ceiling = Power { read_only: kind.read_only, ..self.root_power() };
+        let mut allowed = Vec::new();
+        for tool in self.offered(&ceiling, false) {
+            if takes_away(&kind.disallowed_tools, tool) {
+                continue;
+            }
+            let asked = scopes(asked, tool);
+            for of_type in scopes(kind.tools.as_deref(), tool) {
+                for scope in asked.iter().filter_map(|&asked| narrower(of_type, asked)) {
+                    let grant = ToolGrant { tool: tool.name().into(), scope: scope.cloned() };
+                    if !allowed.contains(&grant) {
+                        allowed.push(grant);
+                    }
+                }
+            }
+        }
+        let denied = kind.disallowed_tools.iter().filter(|rule| rule.scope.is_some());
+        Power { read_only: kind.read_only, allowed, denied: denied.cloned().collect() }
+    }
+
+    pub fn specs(&self, power: &Power, root: bool) -> Vec<ToolSpec> {
+        let audience = match (power.read_only, root) {
+            (true, _) => Audience::ReadOnlyChild,
+            (false, true) => Audience::Root,
+            (false, false) => Audience::Child,
+        };
+        let spec = |tool: &dyn Tool| {
+            let mut spec = tool.spec(audience);
+            if let Some(scopes) = held_to(power, tool.name()) {
+                spec.description += &format!(" {}", limits(tool.name(), &scopes));
+            }
+            spec
+        };
+        self.offered(power, root).map(spec).collect()
+    }
+
+    /// The entries that name none of this workspace's tools.
+    pub fn unknown_tools(&self, asked: &[ToolGrant]) -> Vec<String> {
+        let is_known = |grant: &ToolGrant| self.tools.iter().any(|tool| grant.names(tool.name()));
+        asked.iter().filter(|grant| !is_known(grant)).map(|grant| grant.tool.clone()).collect()
+    }
+
+    /// A stored power is checked anew, since the rules or the host may have changed.
+    pub(crate) fn offered(&self, power: &Power, root: bool) -> impl Iterator<Item = &dyn Tool> {
+        let changes_nothing = |tool: &dyn Tool| {
+            tool.effect().overlaps()
+                || (tool.confinable() && self.settings.sandbox.level() > Level::None)
+        };
+        self.tools.iter().map(|tool| &**tool).filter(move |&tool| {
+            (root || !tool.root_only())
+                && power.allowed.iter().any(|grant| grant.names(tool.name()))
+                && !takes_away(&self.settings.deny, tool)
+                && !takes_away(&power.denied, tool)
+                && (!power.read_only || changes_nothing(tool))
+        })
+    }
+}
+
+/// The scopes that an agent must keep to with this tool, unless it has the whole of it.
+pub fn held_to(power: &Power, tool: &str) -> Option<Vec<Scope>> {
+    let grants = power.allowed.iter().filter(|grant| grant.names(tool));
+    grants.map(|grant| grant.scope.clone()).collect()
+}
+
+pub fn limits(tool: &str, scopes: &[Scope]) -> String {
+    let grant = |scope: &Scope| ToolGrant { tool: tool.into(), scope: Some(scope.clone()) };
+    let grants: Vec<_> = scopes.iter().map(|scope| grant(scope).to_string()).collect();
+    format!("You are limited to: {}.", grants.join(", "))
+}
+
+fn takes_away(denials: &[ToolGrant], tool: &dyn Tool) -> bool {
+    denials.iter().any(|rule| rule.scope.is_none() && rule.names(tool.name()))
+}
+
+/// What a list grants of a tool, with `None` for the whole of it. No list grants everything.
+fn scopes<'a>(list: Option<&'a [ToolGrant]>, tool: &dyn Tool) -> Vec<Option<&'a Scope>> {
+    let Some(list) = list else { return vec![None] };
+    list.iter().filter(|grant| grant.names(tool.name())).map(|grant| grant.scope.as_ref()).collect()
+}
+
+/// Two scopes that merely overlap give nothing.
+fn narrower<'a>(a: Option<&'a Scope>, b: Option<&'a Scope>) -> Option<Option<&'a Scope>> {
+    match (a, b) {
+        (None, other) | (other, None) => Some(other),
+        (Some(first), Some(second)) if lies_within(first, second) => Some(a),
+        (Some(first), Some(second)) => lies_within(second, first).then_some(b),
+    }
+}

@@ -1,0 +1,12 @@
+//! `grep` and `glob`.
+
+mod glob;
+mod grep;
+mod scan;
+mod walk;
+
+pub use glob::Glob;
+pub use grep::Grep;
+
+/// A search stops once it has this much to show.
+const RESULT_BYTES: usize = 30_000;
