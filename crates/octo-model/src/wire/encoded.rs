@@ -5,8 +5,6 @@ use std::ops::Range;
 use bytes::Bytes;
 use serde::Serialize;
 
-/// Providers scale images down to about this size.
-const IMAGE_TOKENS: u64 = 1600;
 pub const CACHE_MARK: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
 pub fn tokens_in(bytes: usize) -> u64 {
@@ -112,10 +110,16 @@ impl Encoded {
         self.mark_at.is_some()
     }
 
-    pub fn tokens(&self) -> u64 {
-        let images = self.optional.iter().filter(|optional| optional.part == Part::Image);
-        let image_bytes: usize = images.clone().map(|image| image.span.len()).sum();
-        tokens_in(self.json.len() - image_bytes) + images.count() as u64 * IMAGE_TOKENS
+    /// The encoded size of each image.
+    pub fn images(&self) -> impl Iterator<Item = usize> {
+        self.optional
+            .iter()
+            .filter(|optional| optional.part == Part::Image)
+            .map(|image| image.span.len())
+    }
+
+    pub fn text_tokens(&self) -> u64 {
+        tokens_in(self.json.len() - self.images().sum::<usize>())
     }
 
     pub fn emit(&self, body: &mut Vec<Bytes>, omits: impl Fn(Part) -> bool, marked: bool) {
