@@ -10,6 +10,9 @@ use parking_lot::Mutex;
 use crate::wire::{self, Dialect, Echo, Encoded, Part, Writer};
 use crate::{CallResult, Content, ModelError, ModelId, Prefix, Provider, Reply, Usage, exchange};
 
+/// Providers scale images down to about this size.
+const IMAGE_TOKENS: u64 = 1600;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ToolUse {
     Allowed,
@@ -64,7 +67,8 @@ pub struct Conversation {
 #[derive(Clone, Default)]
 struct History {
     entries: Vec<Encoded>,
-    tokens: u64,
+    text_tokens: u64,
+    images: u64,
     sent_ids: HashSet<String>,
     /// For calls of the latest reply whose id had to change: its own, and the one sent.
     renamed: Vec<(String, String)>,
@@ -83,7 +87,7 @@ impl Conversation {
                 max_output,
             })),
             history: Arc::new(History {
-                tokens: wire::tokens_in(head.len()),
+                text_tokens: wire::tokens_in(head.len()),
                 ..History::default()
             }),
             has_tools: !prefix.tools.is_empty(),
@@ -121,7 +125,11 @@ impl Conversation {
 
     /// A rough size of the next request.
     pub fn estimated_tokens(&self) -> u64 {
-        self.history.tokens
+        self.text_tokens() + self.history.images * IMAGE_TOKENS
+    }
+
+    pub(crate) fn text_tokens(&self) -> u64 {
+        self.history.text_tokens
     }
 
     /// Asks for the next reply, waiting and retrying as needed. Dropping the future cancels it.
@@ -135,7 +143,8 @@ impl Conversation {
 
     fn push(&mut self, message: Writer) {
         let (history, entry) = (Arc::make_mut(&mut self.history), message.finish());
-        history.tokens += entry.tokens();
+        history.text_tokens += entry.text_tokens();
+        history.images += entry.images().count() as u64;
         history.entries.push(entry);
     }
 

@@ -49,8 +49,9 @@ pub async fn run(
                 pass.served();
                 // Only now is it known that the concessions were what it took.
                 *conversation.concessions.lock() = concessions;
+                // Images don't count here: a local model may spend few tokens on them, or none.
                 let whole = provider
-                    .check_prompt_was_whole(&reply.by.model, conversation.estimated_tokens())
+                    .check_prompt_was_whole(&reply.by.model, conversation.text_tokens())
                     .await;
                 return whole
                     .inspect_err(|_| progress(Progress::Wasted(reply.usage)))

@@ -230,6 +230,7 @@ async fn ollama_cutting_a_prompt_in_silence_is_an_overflow() {
     });
     let provider = fake.provider("ollama", json!({}));
     let mut conversation = started(provider.clone(), "m");
+    conversation.push_results(&["a", "b", "c"].map(picture));
     assert_eq!(ask(&conversation).await.unwrap().usage.cost_usd, Some(0.0));
     assert_eq!(provider.context_window("m"), 4096);
     conversation.push_user(&"word ".repeat(4000));
