@@ -1,1 +1,27 @@
 //! The agent loop and the supervisor of sub-agents.
+//!
+//! All state is a fold of the session's log (`ledger`), and changes only by appending to it
+//! (`hub`). So a crash leaves a state that the engine has been in before, and recovery is no more
+//! than going on from there.
+
+mod agent;
+mod branch;
+mod control;
+mod delegation;
+mod engine;
+mod error;
+mod feed;
+mod hub;
+mod ledger;
+mod prompt;
+mod report;
+mod session;
+mod settings;
+mod supervisor;
+
+pub use branch::branch;
+pub use engine::{Engine, SettingsFor};
+pub use error::EngineError;
+pub use feed::Feed;
+pub use session::Session;
+pub use settings::{DEFAULT_MAX_SUB_AGENTS, Settings, tools_of};

@@ -90,6 +90,8 @@ pub enum Record {
         id: JobId,
         ending: String,
     },
+    /// The entries before this are a copy of another session's. Its undelivered mail is void here.
+    Branched,
     /// For the user alone.
     Warning {
         text: String,

@@ -137,6 +137,12 @@ impl Transcript {
                 self.waiting.push((entry.seq, text.clone()));
                 Vec::new()
             }
+            Record::Branched => {
+                self.waiting.clear();
+                vec![ItemKind::Note {
+                    text: "branched here: the conversation was copied, the files are shared".into(),
+                }]
+            }
             Record::Input { parts } => {
                 self.waiting
                     .retain(|(seq, _)| parts.iter().all(|part| part.delivers != Some(*seq)));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::StoreError;
 use crate::database::private_folder;
 
-const LOCK_FILE: &str = "driver.lock";
+pub const LOCK_FILE: &str = "driver.lock";
 /// A look at who drives holds the lock for an instant, as does a process between fork and exec.
 const TRIES: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(10);

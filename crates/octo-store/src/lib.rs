@@ -3,6 +3,7 @@
 //! Entries commit in order and in whole batches, so whatever survives a crash is a prefix of the
 //! log. [`Store`]'s methods block; [`Log`]'s do not.
 
+mod branch;
 mod database;
 mod driver;
 mod error;
@@ -11,4 +12,4 @@ mod store;
 
 pub use error::StoreError;
 pub use log::Log;
-pub use store::{Selection, SessionInfo, Store, Summary};
+pub use store::{BranchPoint, Selection, SessionInfo, Store, Summary};

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use crate::driver::Driver;
 use crate::{Store, StoreError, Summary};
 
-const TITLE_LENGTH: usize = 100;
+pub(crate) const TITLE_LENGTH: usize = 100;
 
 /// Whatever is appended while one commit is under way goes into the next, so a busy fleet shares
 /// its commits and a quiet session waits for none.
@@ -162,7 +162,9 @@ impl Shared {
             batch.entries.last().map_or((0, 0), |last| (last.seq, last.at_ms as i64));
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(cwd) = &batch.unborn {
-            let sql = "INSERT INTO sessions (id, cwd, title, created_ms, updated_ms, summary) VALUES (?1, ?2, ?3, ?4, ?4, '')";
+            let sql =
+                "INSERT INTO sessions (id, cwd, title, created_ms, updated_ms, summary, family)
+                       VALUES (?1, ?2, ?3, ?4, ?4, '', ?1)";
             transaction.execute(sql, params![self.id, cwd, title(&batch.entries), at_ms])?;
         }
         let key: i64 = transaction
@@ -170,16 +172,20 @@ impl Shared {
                 "UPDATE sessions SET updated_ms = ?2, summary = ?3 WHERE id = ?1 RETURNING key",
             )?
             .query_row(params![self.id, at_ms, json(&batch.summary)?], |row| row.get(0))?;
-        for entry in &batch.entries {
-            transaction
-                .prepare_cached("INSERT INTO entries (session, seq, agent, at_ms, record) VALUES (?1, ?2, ?3, ?4, ?5)")?
-                .execute(params![key, entry.seq as i64, entry.agent.0, entry.at_ms as i64, json(&entry.record)?])?;
-        }
+        batch.entries.iter().try_for_each(|entry| insert(&transaction, key, entry))?;
         transaction.commit().map(|()| seq)
     }
 }
 
-fn json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
+pub(crate) fn insert(connection: &Connection, session: i64, entry: &Entry) -> rusqlite::Result<()> {
+    let sql =
+        "INSERT INTO entries (session, seq, agent, at_ms, record) VALUES (?1, ?2, ?3, ?4, ?5)";
+    let row =
+        params![session, entry.seq as i64, entry.agent.0, entry.at_ms as i64, json(&entry.record)?];
+    connection.prepare_cached(sql)?.execute(row).map(drop)
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
     serde_json::to_string(value)
         .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use octo_protocol::{AgentId, Entry, Seq, Status, Usage};
+use octo_protocol::{AgentId, Entry, Seq, Status, Usage, text};
 use parking_lot::Mutex;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::driver::Driver;
+use crate::log::TITLE_LENGTH;
 use crate::{Log, StoreError, database};
 
 const FILE_NAME: &str = "sessions.sqlite3";
@@ -16,7 +17,8 @@ const FILE_NAME: &str = "sessions.sqlite3";
 const PAGE_BYTES: usize = 256 * 1024;
 const ID_LETTERS: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
 const ID_LENGTH: usize = 10;
-const INFO: &str = "SELECT id, cwd, title, created_ms, updated_ms, summary FROM sessions";
+pub(crate) const INFO: &str =
+    "SELECT id, cwd, title, created_ms, updated_ms, summary, source_id, source_seq FROM sessions";
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct SessionInfo {
@@ -26,8 +28,16 @@ pub struct SessionInfo {
     pub title: String,
     pub created_ms: u64,
     pub updated_ms: u64,
+    pub branched_from: Option<BranchPoint>,
     #[serde(flatten)]
     pub summary: Summary,
+}
+
+/// The last entry that a branch shares with its source, which may since have been deleted.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct BranchPoint {
+    pub session: String,
+    pub seq: Seq,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,9 +76,7 @@ impl Store {
 
     /// Starts a session. It is stored with its first entry, so an unused one leaves nothing behind.
     pub fn create(&self, cwd: &Path) -> Result<Log, StoreError> {
-        let id: String = (0..ID_LENGTH)
-            .map(|_| char::from(ID_LETTERS[fastrand::usize(..ID_LETTERS.len())]))
-            .collect();
+        let id = new_id();
         let driver = Driver::claim(&id, &self.work_dir(&id))?;
         Ok(Log::new(self.clone(), id, Some(cwd.to_string_lossy().into()), driver))
     }
@@ -110,6 +118,25 @@ impl Store {
             ),
             None => self.sessions(&format!("{INFO} {order}"), params![most]),
         }
+    }
+
+    /// The latest sessions with this text in their id, title or folder, or in a message of the user.
+    pub fn search(&self, text: &str, most: u32) -> Result<Vec<SessionInfo>, StoreError> {
+        let sql = format!(
+            r#"{INFO} WHERE instr(lower(id || ' ' || title || ' ' || cwd), lower(?1)) OR EXISTS (
+                SELECT 1 FROM entries INDEXED BY entries_from_user
+                WHERE session = key AND record GLOB '{{"type":"mail","from":"user",*'
+                AND instr(lower(record ->> 'text'), lower(?1))
+            ) ORDER BY updated_ms DESC, key DESC LIMIT ?2"#
+        );
+        self.sessions(&sql, params![text, most])
+    }
+
+    pub fn rename(&self, session: &SessionInfo, title: &str) -> Result<(), StoreError> {
+        let row = params![session.id, text::one_line(title, TITLE_LENGTH)];
+        self.with(|connection| {
+            connection.execute("UPDATE sessions SET title = ?2 WHERE id = ?1", row).map(drop)
+        })
     }
 
     /// The next entries of a selection, in order. Empty at the end of the log.
@@ -179,7 +206,7 @@ impl Store {
         driver.remove_work_dir()
     }
 
-    fn sessions(
+    pub(crate) fn sessions(
         &self,
         sql: &str,
         parameters: impl rusqlite::Params,
@@ -208,9 +235,15 @@ impl Store {
     }
 }
 
+pub(crate) fn new_id() -> String {
+    (0..ID_LENGTH).map(|_| char::from(ID_LETTERS[fastrand::usize(..ID_LETTERS.len())])).collect()
+}
+
 fn info(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {
     let (id, cwd, title, created_ms, updated_ms, summary): (_, _, _, i64, i64, String) =
         row.try_into()?;
+    let source = Option::zip(row.get(6)?, row.get::<_, Option<i64>>(7)?);
+    let branched_from = source.map(|(session, seq)| BranchPoint { session, seq: seq as Seq });
     let summary = serde_json::from_str(&summary).map_err(|error| {
         rusqlite::Error::FromSqlConversionFailure(5, rusqlite::types::Type::Text, error.into())
     })?;
@@ -220,6 +253,7 @@ fn info(row: &Row<'_>) -> rusqlite::Result<SessionInfo> {
         title,
         created_ms: created_ms as u64,
         updated_ms: updated_ms as u64,
+        branched_from,
         summary,
     })
 }

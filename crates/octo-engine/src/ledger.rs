@@ -1,0 +1,269 @@
+//! The fold from the log to what the supervisor needs: turns, mail, the queue, results still owed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use octo_catalog::ToolGrant;
+use octo_protocol::{
+    AgentId, Answer, Entry, Facts, Outcome, Part, Prefix, Record, Roster, Seq, Source, Status,
+    Tally, now_ms, text,
+};
+use octo_store::Summary;
+
+use crate::report::Sayings;
+
+#[derive(Default)]
+pub struct Ledger {
+    pub roster: Roster,
+    agents: Vec<Agent>,
+    /// The turns that have not ended.
+    pub turns: BTreeMap<AgentId, Turn>,
+    /// Turns that wait for a slot, the next first.
+    queue: BTreeSet<(Rank, Seq, AgentId)>,
+    /// Children's results that are not yet in the root's history, by their turn's `TurnOpened`.
+    pub owed: BTreeMap<Seq, Arc<Owed>>,
+    /// What the calls of the root's latest reply have set going, by call id.
+    pub links: HashMap<String, Link>,
+    pub prefixes: BTreeMap<Seq, Arc<Prefix>>,
+    /// The agent types in the root's system prompt, and those announced since its last compaction.
+    pub first_types: Option<HashSet<String>>,
+    pub later_types: HashSet<String>,
+    pub approvals: Vec<ToolGrant>,
+    pub jobs_started: u32,
+    pub root_outcome: Option<Outcome>,
+}
+
+#[derive(Default)]
+pub struct Agent {
+    pub killed: bool,
+    /// Accepted, but not yet in the history.
+    pub mail: Vec<Part>,
+}
+
+pub struct Turn {
+    /// Its `TurnOpened`.
+    pub opened: Seq,
+    pub background: bool,
+    pub phase: Phase,
+    pub tally: Tally,
+    pub sayings: Sayings,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Queued,
+    Running { since: Seq },
+    Suspended { by_user: bool },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Root,
+    Foreground,
+    Background,
+}
+
+pub struct Owed {
+    pub agent: AgentId,
+    /// The turn's `TurnOpened` and `TurnEnded`.
+    pub opened: Seq,
+    pub ended: Seq,
+    pub background: bool,
+    pub outcome: Outcome,
+}
+
+/// Kept so that a call which is run again after a crash finds its effect, instead of repeating it.
+#[derive(Clone, Copy)]
+pub enum Link {
+    Steered(AgentId),
+    Background(AgentId),
+    /// The call waits for the turn with this `TurnOpened`.
+    Foreground {
+        agent: AgentId,
+        opened: Seq,
+    },
+}
+
+impl Turn {
+    fn place(&self, agent: AgentId) -> (Rank, Seq, AgentId) {
+        let rank = match (agent.is_root(), self.background) {
+            (true, _) => Rank::Root,
+            (false, false) => Rank::Foreground,
+            (false, true) => Rank::Background,
+        };
+        (rank, self.opened, agent)
+    }
+
+    fn apply(&mut self, entry: &Entry) {
+        match &entry.record {
+            Record::TurnResumed => self.phase = Phase::Queued,
+            Record::TurnRunning { .. } => self.phase = Phase::Running { since: entry.seq },
+            Record::TurnSuspended { by_user } => {
+                self.phase = Phase::Suspended { by_user: *by_user }
+            }
+            Record::Promoted => self.background = true,
+            Record::Input { parts } if !entry.agent.is_root() => {
+                let direct = parts.iter().filter(|part| part.from == Source::User);
+                self.tally.from_user.extend(direct.map(|part| text::one_line(&part.text, 300)));
+            }
+            Record::Reply(reply) => {
+                self.tally.requests += 1;
+                self.tally.usage += reply.usage;
+                self.sayings.add(reply);
+            }
+            Record::Spent(usage) => self.tally.usage += *usage,
+            Record::CallEnded { facts: Facts { change, command, refusal, .. }, .. } => {
+                self.tally.calls += 1;
+                self.tally.commands += u32::from(*command);
+                self.tally.changed.extend(change.iter().map(|change| change.path.clone()));
+                self.tally.refusals.extend(refusal.clone());
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Ledger {
+    pub fn agent(&self, id: AgentId) -> Option<&Agent> {
+        self.agents.get(id.0 as usize)
+    }
+
+    pub fn next_id(&self) -> AgentId {
+        AgentId(self.agents.len() as u32)
+    }
+
+    pub fn next_queued(&self) -> Option<AgentId> {
+        self.queue.first().map(|(_, _, agent)| *agent)
+    }
+
+    pub fn mail(&self, id: AgentId) -> &[Part] {
+        self.agent(id).map_or(&[], |agent| &agent.mail)
+    }
+
+    /// The newest entry that waits to join the agent's history.
+    pub fn newest_waiting(&self, id: AgentId) -> Option<Seq> {
+        let result =
+            if id.is_root() { self.owed.values().map(|owed| owed.ended).max() } else { None };
+        self.mail(id).last().and_then(|part| part.delivers).max(result)
+    }
+
+    /// Applies a record as the log's next entry.
+    pub fn append(&mut self, agent: AgentId, record: Record) -> Entry {
+        let entry = Entry { seq: self.roster.seq + 1, at_ms: now_ms(), agent, record };
+        self.apply(&entry);
+        entry
+    }
+
+    /// How the agent's open turn would end now.
+    pub fn outcome(
+        &self,
+        agent: AgentId,
+        status: Status,
+        cause: Option<String>,
+    ) -> Option<Outcome> {
+        let Turn { sayings, tally, .. } = self.turns.get(&agent)?;
+        let report = if agent.is_root() { sayings.answer() } else { sayings.report(status) };
+        Some(Outcome { status, cause, report, tally: tally.clone() })
+    }
+
+    /// `None` until there is a root.
+    pub fn summary(&self, busy: bool) -> Option<Summary> {
+        let root = self.roster.root()?;
+        let at_rest = if self.turns.is_empty() { root.status } else { Status::Interrupted };
+        let (status, children) =
+            (if busy { Status::Running } else { at_rest }, self.roster.children().len() as u32);
+        Some(Summary {
+            status,
+            model: root.model.model.clone(),
+            children,
+            usage: self.roster.usage,
+        })
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        let id = entry.agent;
+        if let Some(turn) = self.turns.get_mut(&id) {
+            self.queue.remove(&turn.place(id));
+            turn.apply(entry);
+        }
+        self.fold(entry);
+        if let Some(turn) = self.turns.get(&id).filter(|turn| turn.phase == Phase::Queued) {
+            self.queue.insert(turn.place(id));
+        }
+        self.roster.apply_entry(entry);
+    }
+
+    fn fold(&mut self, entry: &Entry) {
+        let (id, seq) = (entry.agent, entry.seq);
+        match &entry.record {
+            Record::Prefix(prefix) => drop(self.prefixes.insert(seq, Arc::new(prefix.clone()))),
+            Record::Created(_) => self.agents.push(Agent::default()),
+            Record::TypesShown { names } if self.first_types.is_none() => {
+                self.first_types = Some(names.iter().cloned().collect());
+            }
+            Record::TypesShown { names } => self.later_types.extend(names.iter().cloned()),
+            Record::Compacted { .. } if id.is_root() => self.later_types.clear(),
+            Record::Mail { from, text, call_id } => {
+                self.links.extend(call_id.clone().map(|call| (call, Link::Steered(id))));
+                self.change(id, |agent| {
+                    agent.mail.push(Part { from: *from, text: text.clone(), delivers: Some(seq) })
+                });
+            }
+            Record::TurnOpened { background, call_id } => {
+                self.open_turn(entry, *background, call_id.as_ref())
+            }
+            Record::TurnEnded(outcome) => self.end_turn(entry, outcome),
+            Record::Killed => {
+                self.change(id, |agent| (agent.killed, agent.mail) = (true, Vec::new()))
+            }
+            Record::Input { parts } => {
+                let delivered: HashSet<Seq> =
+                    parts.iter().filter_map(|part| part.delivers).collect();
+                delivered.iter().for_each(|seq| drop(self.owed.remove(seq)));
+                self.change(id, |agent| {
+                    agent
+                        .mail
+                        .retain(|part| !part.delivers.is_some_and(|seq| delivered.contains(&seq)));
+                    agent.mail.shrink_to_fit();
+                });
+            }
+            Record::Reply(_) if id.is_root() => self.links.clear(),
+            Record::CallEnded { delivers: Some(result), .. } => drop(self.owed.remove(result)),
+            Record::Answered { question, answer: Some(Answer::Always) } => {
+                let asked = self.roster.questions.iter().find(|open| open.id == *question);
+                self.approvals.extend(asked.and_then(|open| open.question.rule.clone()));
+            }
+            Record::Branched => self.agents.iter_mut().for_each(|agent| agent.mail.clear()),
+            Record::JobStarted { id, .. } => self.jobs_started = id.0,
+            _ => {}
+        }
+    }
+
+    fn open_turn(&mut self, entry: &Entry, background: bool, call_id: Option<&String>) {
+        let (agent, opened) = (entry.agent, entry.seq);
+        let link =
+            if background { Link::Background(agent) } else { Link::Foreground { agent, opened } };
+        self.links.extend(call_id.map(|call| (call.clone(), link)));
+        let (tally, sayings) = Default::default();
+        self.turns.insert(agent, Turn { opened, background, phase: Phase::Queued, tally, sayings });
+    }
+
+    fn end_turn(&mut self, entry: &Entry, outcome: &Outcome) {
+        let (agent, outcome) = (entry.agent, outcome.clone());
+        let Some(Turn { opened, background, .. }) = self.turns.remove(&agent) else { return };
+        if agent.is_root() {
+            self.root_outcome = Some(outcome);
+        } else {
+            self.owed.insert(
+                opened,
+                Arc::new(Owed { agent, opened, ended: entry.seq, background, outcome }),
+            );
+        }
+    }
+
+    fn change(&mut self, id: AgentId, change: impl FnOnce(&mut Agent)) {
+        if let Some(agent) = self.agents.get_mut(id.0 as usize) {
+            change(agent);
+        }
+    }
+}

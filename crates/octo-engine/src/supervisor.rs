@@ -1,0 +1,177 @@
+//! The life of turns: opened, given a slot, ended.
+//!
+//! A queued turn is only an entry in the ledger. It has a task, and its history is in memory,
+//! only while it runs.
+
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+use octo_protocol::{AgentId, Record, Source, Status};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::{self, Ending};
+use crate::hub::Change;
+use crate::ledger::Phase;
+
+const ROOT: AgentId = AgentId::ROOT;
+
+impl Change<'_> {
+    pub fn start_queued(&mut self) {
+        while let Some(agent) = self.state.ledger.next_queued() {
+            let slots_taken =
+                self.state.running.len() - usize::from(self.state.running.contains_key(&ROOT));
+            if self.state.closing {
+                self.append(agent, Record::TurnSuspended { by_user: true });
+            } else if agent.is_root() || slots_taken < self.hub.settings.max_sub_agents.max(1) {
+                self.start(agent);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn start(&mut self, agent: AgentId) {
+        let context_window = self.hub.context_window(self.state, &self.state.model_of(agent));
+        self.append(agent, Record::TurnRunning { context_window });
+        let (hub, cancel) = (self.hub.clone(), CancellationToken::new());
+        self.state.running.insert(agent, cancel.clone());
+        tokio::spawn(async move {
+            let turn =
+                AssertUnwindSafe(agent::run_turn(hub.clone(), agent, cancel)).catch_unwind().await;
+            let ending = turn.unwrap_or_else(|panic| {
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied());
+                Ending::Failed(format!("a fault in octo itself: {}", message.unwrap_or("panic")))
+            });
+            hub.change(|change| change.finish(agent, ending));
+        });
+    }
+
+    fn finish(&mut self, agent: AgentId, ending: Ending) {
+        let interrupted =
+            self.state.running.remove(&agent).is_some_and(|cancel| cancel.is_cancelled());
+        let ledger = &self.state.ledger;
+        let Some(Phase::Running { since }) = ledger.turns.get(&agent).map(|turn| turn.phase) else {
+            return;
+        };
+        // A turn that failed may never have looked at its mail, and would only fail on it again.
+        let seen_up_to = if matches!(ending, Ending::Failed(_)) { since } else { 0 };
+        let more_to_do = ledger.newest_waiting(agent).is_some_and(|newest| newest > seen_up_to);
+        let killed = ledger.agent(agent).is_some_and(|agent| agent.killed);
+        let suspended = matches!(ending, Ending::Cancelled);
+        match ending {
+            _ if killed => return self.end_turn(agent, Status::Killed, None),
+            Ending::Cancelled => drop(self.append(agent, Record::TurnSuspended { by_user: true })),
+            Ending::Completed => self.end_turn(agent, Status::Completed, None),
+            Ending::Incomplete(limit) => {
+                self.end_turn(agent, Status::Incomplete, Some(limit.to_string()))
+            }
+            Ending::Failed(cause) => self.end_turn(agent, Status::Failed, Some(cause)),
+        }
+        if !agent.is_root() {
+            if more_to_do && !suspended {
+                self.append(agent, Record::TurnOpened { background: true, call_id: None });
+            }
+        } else if interrupted {
+            let user_waits =
+                self.state.ledger.mail(ROOT).iter().any(|part| part.from == Source::User);
+            if std::mem::take(&mut self.state.wake_after_interrupt) || user_waits {
+                self.wake_root();
+            }
+        } else {
+            self.release_foreground();
+            if more_to_do {
+                self.wake_root();
+            }
+        }
+    }
+
+    /// Ends a turn that has no task, with whatever it has said and done so far.
+    pub fn end_turn(&mut self, agent: AgentId, status: Status, cause: Option<String>) {
+        let cause = cause.map(|cause| self.hub.workspace.redact(&cause).into_owned());
+        let Some(outcome) = self.state.ledger.outcome(agent, status, cause) else { return };
+        let background = self.state.ledger.turns.get(&agent).is_some_and(|turn| turn.background);
+        self.append(agent, Record::TurnEnded(outcome));
+        if background {
+            self.wake_root();
+        }
+    }
+
+    /// Sees to it that the root will look at its mail and at the results it is owed.
+    pub fn wake_root(&mut self) {
+        match (
+            self.state.running.get(&ROOT),
+            self.state.ledger.turns.get(&ROOT).map(|turn| turn.phase),
+        ) {
+            _ if self.state.closing => {}
+            (Some(cancel), _) => self.state.wake_after_interrupt |= cancel.is_cancelled(),
+            (None, Some(Phase::Queued)) => {}
+            (None, _) => self.open_root_turn(),
+        }
+    }
+
+    /// A new turn gives up on a suspended one, but not on background work.
+    fn open_root_turn(&mut self) {
+        self.end_turn(ROOT, Status::Interrupted, None);
+        self.append(ROOT, Record::TurnOpened { background: false, call_id: None });
+        self.release_foreground();
+        self.resume_suspended();
+    }
+
+    /// Nobody waits for the foreground children any more. Those that the user stopped stay stopped.
+    fn release_foreground(&mut self) {
+        for (agent, phase) in self.foreground_children() {
+            if phase == (Phase::Suspended { by_user: true }) {
+                self.end_turn(agent, Status::Interrupted, None);
+            } else {
+                self.append(agent, Record::Promoted);
+            }
+        }
+    }
+
+    pub fn foreground_children(&self) -> Vec<(AgentId, Phase)> {
+        let turns = self
+            .state
+            .ledger
+            .turns
+            .iter()
+            .filter(|(agent, turn)| !agent.is_root() && !turn.background);
+        turns.map(|(agent, turn)| (*agent, turn.phase)).collect()
+    }
+
+    pub fn resume_suspended(&mut self) {
+        let turns = self
+            .state
+            .ledger
+            .turns
+            .iter()
+            .filter(|(_, turn)| matches!(turn.phase, Phase::Suspended { .. }));
+        for agent in turns.map(|(agent, _)| *agent).collect::<Vec<_>>() {
+            self.append(agent, Record::TurnResumed);
+        }
+    }
+
+    /// Records that the turns and commands of a process that ended without closing are not alive.
+    pub fn recover(&mut self) {
+        let turns = self
+            .state
+            .ledger
+            .turns
+            .iter()
+            .filter(|(_, turn)| !matches!(turn.phase, Phase::Suspended { .. }));
+        let unfinished: Vec<_> = turns.map(|(agent, _)| *agent).collect();
+        // Nothing may start before the user asks for it, not even a wake-up.
+        self.state.closing = true;
+        for agent in unfinished {
+            if self.state.ledger.agent(agent).is_some_and(|agent| agent.killed) {
+                self.end_turn(agent, Status::Killed, None);
+            } else {
+                self.append(agent, Record::TurnSuspended { by_user: false });
+            }
+        }
+        self.abandon_jobs();
+        self.state.closing = false;
+    }
+}
