@@ -60,7 +60,8 @@ impl Agent {
         } else {
             workspace.places.cwd.join(written)
         };
-        Ok(paths::resolve(&path))
+        let looped = || format!("{} leads through a loop of symbolic links.", written.display());
+        Ok(paths::try_resolve(&path).ok_or_else(looped)?)
     }
 
     /// Makes it if need be.

@@ -12,32 +12,35 @@ use rustix::fs::{CWD, Mode, OFlags};
 const MOST_LINKS: u32 = 40;
 
 /// An absolute path without symlinks, `.` or `..`. The file need not exist, and a dangling link
-/// gives the file that writing to it would make. A loop of links is left in place, and can't be
-/// opened.
-pub fn resolve(path: &Path) -> PathBuf {
-    let (mut resolved, mut links_left) = (PathBuf::from("/"), MOST_LINKS);
-    follow(&mut resolved, path, &mut links_left);
-    resolved
+/// gives the file that writing to it would make. `None` for a loop of links.
+pub fn try_resolve(path: &Path) -> Option<PathBuf> {
+    let mut resolved = PathBuf::from("/");
+    follow(&mut resolved, path, &mut { MOST_LINKS })?;
+    Some(resolved)
 }
 
-fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) {
+/// For paths from settings. One with a loop leads nowhere, so it may stay as it is.
+pub fn resolve(path: &Path) -> PathBuf {
+    try_resolve(path).unwrap_or_else(|| path.into())
+}
+
+fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) -> Option<()> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => _ = resolved.pop(),
-            _ => {
-                resolved.push(component);
-                if *links_left > 0
-                    && component != Component::RootDir
-                    && let Ok(target) = resolved.read_link()
-                {
-                    *links_left -= 1;
+            Component::RootDir | Component::Prefix(_) => resolved.push(component),
+            Component::Normal(name) => {
+                resolved.push(name);
+                if let Ok(target) = resolved.read_link() {
+                    *links_left = links_left.checked_sub(1)?;
                     resolved.pop();
-                    follow(resolved, &target, links_left);
+                    follow(resolved, &target, links_left)?;
                 }
             }
         }
     }
+    Some(())
 }
 
 /// Opens a resolved path. It fails if a link has been put in the way since the path was checked,

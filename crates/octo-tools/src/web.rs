@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,8 @@ type Verdict = Arc<OnceCell<Result<(), Failure>>>;
 #[derive(Default)]
 pub struct WebFetch {
     client: OnceCell<Client>,
+    /// For this machine, which a proxy can't reach.
+    direct_client: OnceCell<Client>,
     verdicts: Mutex<HashMap<String, Verdict>>,
 }
 
@@ -67,7 +70,10 @@ impl WebFetch {
         let mut url = Url::parse(&url).map_err(|cause| format!("That is not a URL: {cause}."))?;
         for _ in 0..=MOST_REDIRECTS {
             self.permit(context, &url).await?;
-            let client = self.client.get_or_try_init(|| context.blocking(|_, _| client())).await?;
+            let direct = is_this_machine(&url);
+            let client = if direct { &self.direct_client } else { &self.client };
+            let client =
+                client.get_or_try_init(|| context.blocking(move |_, _| new_client(direct))).await?;
             let accept = "text/markdown, text/html;q=0.9, */*;q=0.8";
             let response = client.get(url.clone()).header(ACCEPT, accept).send().await;
             let response = response.map_err(failed)?;
@@ -102,10 +108,17 @@ impl WebFetch {
     }
 }
 
-fn client() -> Result<Client, Failure> {
+fn is_this_machine(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+fn new_client(direct: bool) -> Result<Client, Failure> {
     // This fails only if a provider is installed already.
+    #[allow(deprecated, reason = "the alternative to ring needs cmake to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
+    let builder = if direct { builder.no_proxy() } else { builder };
     builder.user_agent(concat!("octo/", env!("CARGO_PKG_VERSION"))).build().map_err(failed)
 }
 
@@ -141,8 +154,7 @@ fn as_text(body: &[u8], kind: &str) -> Result<String, Failure> {
             format!("That is not text ({kind}). Download it with a command instead.").into()
         );
     }
-    let open = text.matches("<div").count().saturating_sub(text.matches("</div").count());
-    if !kind.contains("html") || open > MOST_OPEN_TAGS {
+    if !kind.contains("html") || open_tags(&text) > MOST_OPEN_TAGS {
         return Ok(text.into_owned());
     }
     let options = Options {
@@ -153,4 +165,23 @@ fn as_text(body: &[u8], kind: &str) -> Result<String, Failure> {
     let converter = HtmlToMarkdown::builder().options(options).skip_tags(skipped).build();
     // What can't be converted is still of use as it is.
     Ok(converter.convert(&*text).unwrap_or_else(|_| text.into_owned()))
+}
+
+/// Roughly how deep a page nests: the most tags that are open at once, but for those that need no
+/// closing.
+fn open_tags(html: &str) -> usize {
+    const UNCLOSED: &[&str] = &[
+        "area", "br", "circle", "col", "dd", "dt", "hr", "img", "input", "li", "link", "meta",
+        "option", "p", "path", "rect", "source", "td", "th", "tr", "use", "wbr",
+    ];
+    let (mut open, mut most) = (0_usize, 0);
+    for tag in html.split('<').skip(1) {
+        let name = tag.trim_start_matches('/').split(|c: char| !c.is_ascii_alphanumeric()).next();
+        let nests = |name: &str| !UNCLOSED.iter().any(|other| name.eq_ignore_ascii_case(other));
+        if name.is_some_and(|name| !name.is_empty() && nests(name)) {
+            open = if tag.starts_with('/') { open.saturating_sub(1) } else { open + 1 };
+            most = most.max(open);
+        }
+    }
+    most
 }

@@ -74,7 +74,9 @@ impl Bounds {
         let mut revealed = vec![places.octo_home.join("skills"), resolve(work_dir), cache.clone()];
         revealed.extend(writable.iter().filter(|dir| !hidden.contains(dir)).cloned());
         revealed.retain(|path| hidden.iter().any(|hidden| path.starts_with(hidden)));
-        let is_repository = places.project.join(".git").exists();
+        // An empty `.git` is the sandbox's stand-in.
+        let git = places.project.join(".git");
+        let is_repository = git.is_file() || git.join("HEAD").exists();
         Self { is_repository, writable, protected, hidden, revealed, cache }
     }
 

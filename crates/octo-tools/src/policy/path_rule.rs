@@ -34,7 +34,7 @@ pub fn lies_within(inner: &str, outer: &str) -> bool {
     let is_one_path = !inner.to_string_lossy().contains(WILDCARDS);
     let matches = || is_one_path && compile(outer, false).is_some_and(|glob| glob.is_match(inner));
     stays
-        && is_relative == !outer.starts_with(['/', '~'])
+        && is_relative != outer.starts_with(['/', '~'])
         && (outer == "**" || inner.starts_with(outer) || matches())
 }
 

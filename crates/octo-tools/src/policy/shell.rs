@@ -11,7 +11,8 @@ const WRAPPERS: &[&str] = &[
 ];
 /// Programs that run their arguments as a script.
 const SHELLS: &[&str] = &["bash", "dash", "eval", "ksh", "sh", "su", "trap", "watch", "zsh"];
-const MOST_NESTING: usize = 4;
+/// How many words a command is taken to have where its end is not known.
+const LOOKAHEAD: usize = 64;
 /// Parsing time can grow faster than the text.
 const PARSED_BYTES: usize = 64 * 1024;
 
@@ -47,8 +48,8 @@ pub struct Line<'a> {
     commands: Vec<Vec<String>>,
     /// The line does nothing but run `commands`: no substitution, assignment or file redirection.
     plain: bool,
-    /// All the line's words, if its syntax was not understood.
-    unparsed: Vec<String>,
+    /// The parser's view of the line can be trusted to be a shell's.
+    understood: bool,
 }
 
 impl<'a> Line<'a> {
@@ -59,14 +60,9 @@ impl<'a> Line<'a> {
             (ready && script.len() <= PARSED_BYTES).then(|| parser.parse(script, None)).flatten();
         // The parser takes for blanks some characters that a shell does not.
         let odd = |c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c);
-        let understood = tree.as_ref().is_some_and(|tree| !tree.root_node().has_error());
-        let plain = understood && !script.contains(odd);
-        let mut line = Self { script, commands: Vec::new(), plain, unparsed: Vec::new() };
-        if !plain {
-            let words = script.split(|c: char| c.is_whitespace() || ";&|()`<>".contains(c));
-            let words = words.map(|word| word.replace(['"', '\'', '\\'], ""));
-            line.unparsed = words.filter(|word| !word.is_empty()).collect();
-        }
+        let understood = tree.as_ref().is_some_and(|tree| !tree.root_node().has_error())
+            && !script.contains(odd);
+        let mut line = Self { script, commands: Vec::new(), plain: true, understood };
         let mut nodes = Vec::from_iter(tree.as_ref().map(|tree| tree.root_node()));
         while let Some(node) = nodes.pop() {
             if line.visit(node) {
@@ -75,6 +71,7 @@ impl<'a> Line<'a> {
                 nodes[first..].reverse();
             }
         }
+        line.plain &= line.understood;
         line
     }
 
@@ -91,7 +88,7 @@ impl<'a> Line<'a> {
                 self.commands.push(words.map(|word| unquote(text(word))).collect());
                 // The parser can join two lines that a shell keeps apart.
                 let parts: Vec<_> = node.children(&mut cursor).collect();
-                self.plain &= parts.windows(2).all(|pair| {
+                self.understood &= parts.windows(2).all(|pair| {
                     let gap = script.get(pair[0].end_byte()..pair[1].start_byte()).unwrap_or("\n");
                     gap.starts_with([' ', '\t']) && !gap.replace("\\\n", "").contains('\n')
                 });
@@ -102,11 +99,17 @@ impl<'a> Line<'a> {
             }
             "file_redirect" => {
                 let harmless = HARMLESS_REDIRECTS.contains(&text(node).replace(' ', "").as_str());
-                self.plain &= harmless
-                    && node.children_by_field_name("destination", &mut node.walk()).count() == 1;
+                let mut cursor = node.walk();
+                // The parser puts here the arguments that follow a redirection.
+                let arguments = node.children_by_field_name("destination", &mut cursor).skip(1);
+                let arguments: Vec<_> = arguments.map(|word| unquote(text(word))).collect();
+                self.plain &= harmless && arguments.is_empty();
+                if let Some(command) = self.commands.last_mut() {
+                    command.extend(arguments);
+                }
                 return !harmless;
             }
-            "word" => self.plain &= !text(node).contains(['`', '$', '\n']),
+            "word" => self.understood &= !text(node).contains(['`', '$', '\n']),
             "string_content" => self.plain &= !text(node).replace("\\`", "").contains(['`', '$']),
             kind => self.plain &= PLAIN_SYNTAX.contains(&kind),
         }
@@ -145,24 +148,30 @@ impl<'a> Line<'a> {
 
     /// Whether any part may run a command with this prefix, also through a wrapper or a shell.
     pub fn may_run(&self, prefix: &str) -> bool {
-        self.reaches(&words(prefix), MOST_NESTING)
+        let prefix = words(prefix);
+        let anywhere = |words: &[String]| {
+            (0..words.len())
+                .any(|at| starts_like(&words[at..words.len().min(at + LOOKAHEAD)], &prefix))
+        };
+        let is_in = |list: &[&str], word: &String| list.contains(&base_name(word));
+        let mut in_doubt = !self.understood;
+        for command in &self.commands {
+            let wraps = command.first().is_some_and(|program| is_in(WRAPPERS, program));
+            if starts_like(command, &prefix) || (wraps && anywhere(command)) {
+                return true;
+            }
+            // A shell can get its script from any part of the line.
+            let programs = if wraps { command.len() } else { 1 };
+            in_doubt |= command.iter().take(programs).any(|program| is_in(SHELLS, program));
+        }
+        in_doubt && anywhere(&self.bare_words())
     }
 
-    fn reaches(&self, prefix: &[String], nesting: usize) -> bool {
-        let anywhere =
-            |words: &[String]| (0..words.len()).any(|at| starts_like(&words[at..], prefix));
-        let is_in = |list: &[&str], word: &String| list.contains(&base_name(word));
-        anywhere(&self.unparsed)
-            || self.commands.iter().any(|command| match command.first() {
-                Some(program) if is_in(WRAPPERS, program) || is_in(SHELLS, program) => {
-                    let scripts = command.iter().skip_while(|word| !is_in(SHELLS, word)).skip(1);
-                    let reached = |script: &String| {
-                        nesting == 0 || Line::parse(script).reaches(prefix, nesting - 1)
-                    };
-                    anywhere(command) || scripts.into_iter().any(reached)
-                }
-                _ => starts_like(command, prefix),
-            })
+    /// All the line's words, without regard to its syntax.
+    fn bare_words(&self) -> Vec<String> {
+        let script = self.script.replace("\\\n", "").replace(['"', '\'', '\\'], "");
+        let words = script.split(|c: char| c.is_whitespace() || ";&|()`<>".contains(c));
+        words.filter(|word| !word.is_empty()).map(Into::into).collect()
     }
 }
 

@@ -1,3 +1,5 @@
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -112,6 +114,8 @@ fn grep(agent: &Arc<Agent>, arguments: &Arguments, stop: &Stop) -> Result<Output
 /// threads there are, although the search stops early.
 fn scan_all(query: &Query, root: &Path, files: &[PathBuf]) -> std::io::Result<String> {
     let folder = paths::open(root, OFlags::RDONLY | OFlags::DIRECTORY)?;
+    // With its slash. Cutting bytes is much quicker than `strip_prefix`.
+    let root_bytes = root.join("").as_os_str().len();
     let batches = Mutex::new(files.chunks(FILES_PER_BATCH).enumerate());
     let (results, bytes) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
     let work = || {
@@ -120,7 +124,8 @@ fn scan_all(query: &Query, root: &Path, files: &[PathBuf]) -> std::io::Result<St
             let Some((index, batch)) = batches.lock().next() else { break };
             let mut text = String::new();
             for path in batch {
-                let within = path.strip_prefix(root).unwrap_or(path);
+                let within =
+                    Path::new(OsStr::from_bytes(&path.as_os_str().as_bytes()[root_bytes..]));
                 scanner.scan(paths::open_in(&folder, within, OFlags::RDONLY), path, &mut text);
                 if text.len() > RESULT_BYTES {
                     break;
