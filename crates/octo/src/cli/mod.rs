@@ -1,0 +1,80 @@
+//! The command line's grammar.
+
+mod mistakes;
+
+use std::env;
+use std::ffi::OsString;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{agents, sessions};
+use crate::setup::Choices;
+
+const USAGE: &str = "octo [OPTIONS] PROMPT...
+       octo [OPTIONS] --continue|--resume ID [PROMPT]...
+       octo [OPTIONS] COMMAND";
+const AFTER_HELP: &str = "Examples:
+  octo \"map this repo with three explore agents\"
+  git diff | octo \"review this change\" -
+  octo --continue \"now fix what you found\"
+
+An option comes from its flag, else from OCTO_ and its name (OCTO_MODEL), else from
+~/.octo/config.toml.
+
+Exit codes: 0 finished, 1 failed, 2 usage or configuration, 3 stopped at a limit, 130 interrupted.";
+
+/// A coding agent that hands work to sub-agents, which run side by side
+#[derive(Parser)]
+#[command(name = "octo", version, override_usage = USAGE, after_help = AFTER_HELP)]
+#[command(args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: Run,
+    #[command(flatten, next_help_heading = "Options for agents")]
+    pub flags: Choices,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// What to do. `-` adds stdin; with no prompt, piped stdin is the prompt
+    pub prompt: Vec<String>,
+    /// Go on with this directory's latest session; with no prompt, finish its interrupted turn
+    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    pub latest: bool,
+    /// Go on with this session, in its own directory
+    #[arg(short, long, value_name = "ID")]
+    pub resume: Option<String>,
+}
+
+impl Run {
+    pub fn resumes(&self) -> bool {
+        self.latest || self.resume.is_some()
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List, show, create and check agent types
+    Agents {
+        #[command(subcommand)]
+        action: agents::Action,
+    },
+    /// List, show, export and delete stored sessions
+    Sessions {
+        #[command(subcommand)]
+        action: sessions::Action,
+    },
+}
+
+impl Cli {
+    /// Reads this process's arguments. Help and clap's own errors end the process here.
+    pub fn from_process() -> anyhow::Result<Self> {
+        let arguments: Vec<OsString> = env::args_os().collect();
+        let cli = Self::try_parse_from(&arguments)
+            .unwrap_or_else(|error| mistakes::with_prompt_tip(error).exit());
+        mistakes::check(&cli, arguments.iter().any(|argument| argument == "--"))?;
+        Ok(cli)
+    }
+}

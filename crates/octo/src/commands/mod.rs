@@ -1,0 +1,5 @@
+//! One module for each thing that `octo` can be asked to do.
+
+pub mod agents;
+pub mod run;
+pub mod sessions;

@@ -1,0 +1,102 @@
+//! `octo PROMPT`, `--continue` and `--resume`.
+
+use std::env;
+use std::path::Path;
+
+use octo_catalog::Places;
+use octo_engine::Session;
+use octo_protocol::{AgentId, Command};
+use octo_store::{SessionInfo, Store};
+
+use crate::cli::Run;
+use crate::exit::{Exit, usage};
+use crate::headless::{self, Signals, prompt};
+use crate::output::note;
+use crate::setup::{self, Choices, Setup};
+
+pub fn run(request: Run, flags: Choices) -> anyhow::Result<Exit> {
+    if env::var_os(octo_tools::CHILD_MARKER).is_some() {
+        return Err(usage(
+            "a sub-agent's command can't run agents. Do the work yourself, or say in your report \
+             what is left to delegate",
+        ));
+    }
+    let setup = Setup::load(setup::places_here()?, flags)?;
+    let prompt = prompt::gather(&request)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let exit = runtime.block_on(start(setup, &request, prompt));
+    // A search or a write to a full pipe may still hold a thread, and must not hold the exit.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyhow::Result<Exit> {
+    headless::survive_file_size_limit()?;
+    // No agent runs yet, so the store's blocking calls hold nothing up.
+    let store = Store::open(&setup.places.octo_home)?;
+    let stored = stored_session(&store, request, &setup.places)?;
+    let mut earlier = Choices::default();
+    if let Some(stored) = &stored {
+        setup.places = places_of(stored, setup.places)?;
+        earlier = setup::recall(&store, &stored.id)?;
+    }
+    let (settings, model) = setup.headless(&earlier)?;
+    let provider = settings.providers.get(&model.provider).map_err(usage)?;
+    let session = match &stored {
+        Some(stored) => Session::open(settings, &store, stored).await?,
+        None => Session::create(settings, &store, model.clone()).await?,
+    };
+    let signals = Signals::listen()?;
+    if setup.flags.base_url.is_some() {
+        setup::remember_address(&store, session.id(), &provider)?;
+    }
+    let warnings = session.warnings();
+    warnings.iter().map(String::as_str).chain(setup.mode_remark()).for_each(note);
+
+    let mut opening = Vec::new();
+    if stored.is_some() {
+        opening.push(Command::SetModel { provider: Some(model.provider), model: model.model });
+    }
+    opening.push(match prompt {
+        Some(text) => Command::Send { agent: AgentId::ROOT, text },
+        None => Command::Resume,
+    });
+    headless::run(&session, opening, setup.format(), signals).await
+}
+
+fn stored_session(
+    store: &Store,
+    request: &Run,
+    here: &Places,
+) -> anyhow::Result<Option<SessionInfo>> {
+    match &request.resume {
+        Some(id) => Ok(Some(store.find(id)?)),
+        None if request.latest => {
+            store.list(Some(&here.cwd), 1)?.pop().map(Some).ok_or_else(|| {
+                usage(format!(
+                    "no session was started in {}. `octo sessions list --all` shows those of other \
+                 directories, and `octo --resume ID` goes on with one",
+                    here.cwd.display()
+                ))
+            })
+        }
+        None => Ok(None),
+    }
+}
+
+/// A session's history is about the files of its own directory, so it runs nowhere else.
+fn places_of(session: &SessionInfo, here: Places) -> anyhow::Result<Places> {
+    let SessionInfo { id, cwd, .. } = session;
+    if here.cwd.to_string_lossy() == *cwd {
+        return Ok(here);
+    }
+    let places = Places::discover(Path::new(cwd), &here.home, Some(&here.octo_home));
+    let places = places.map_err(|cause| {
+        usage(format!(
+            "session {id} works in {cwd}, which can't be used: {cause}. Put that folder back, or \
+             read the session with `octo sessions show {id}`"
+        ))
+    })?;
+    note(format_args!("working in {cwd}, the session's own directory"));
+    Ok(places)
+}

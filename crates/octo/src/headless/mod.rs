@@ -1,0 +1,136 @@
+//! A run with nobody to ask: send the prompt, show progress, wait for the end, print the answer.
+
+mod account;
+mod board;
+mod journal;
+pub mod prompt;
+mod signals;
+mod sink;
+mod view;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use octo_engine::{EngineError, Session};
+use octo_protocol::text::one_line;
+use octo_protocol::{Command, JobKind, Roster, Status};
+use tokio::select;
+use tokio::time::timeout;
+
+use self::account::Ending;
+pub use self::signals::{Signals, survive_file_size_limit};
+use self::view::View;
+use crate::exit::Exit;
+use crate::setup::Format;
+
+/// How long an idle session waits for commands that their timeout moved to the background.
+const OVERDUE_PATIENCE: Duration = Duration::from_secs(600);
+/// After a signal. Together they stay under a second. What a close leaves undone is recovered
+/// like a crash.
+const CLOSE_PATIENCE: Duration = Duration::from_millis(650);
+const OUTPUT_PATIENCE: Duration = Duration::from_millis(200);
+
+/// Sends `opening`, and runs the session until it has nothing left to do.
+pub async fn run(
+    session: &Session,
+    opening: Vec<Command>,
+    format: Format,
+    mut signals: Signals,
+) -> anyhow::Result<Exit> {
+    let (roster, mut feed) = session.watch();
+    let mut view = View::new(format, session, roster);
+    let (worked, mut signalled) = select! {
+        worked = work(session, opening) => (Some(worked), false),
+        () = view.follow(&mut feed) => (None, false),
+        () = signals.next() => (None, true),
+    };
+    let at_close = session.watch().0;
+    let closed =
+        unless_hurried(session.close(), &mut signals, &mut signalled, CLOSE_PATIENCE).await;
+
+    let ending = match (worked, closed) {
+        (Some(Err(error)), _) | (_, Some(Err(error))) => Ending::broken(&error),
+        (Some(Ok(())), _) => Ending::of(session.last_outcome()),
+        (None, _) => Ending::interrupted(),
+    };
+    let finish = async {
+        view.catch_up(&mut feed, session.watch().0.seq).await;
+        for remark in remarks(session, &ending, &at_close) {
+            view.remark(&remark);
+        }
+        view.finish(&ending).await
+    };
+    match unless_hurried(finish, &mut signals, &mut signalled, OUTPUT_PATIENCE).await {
+        None => Ok(Exit::Interrupted),
+        // In a pipeline Ctrl+C ends the reader too, which must not pass for success.
+        Some(Err(_)) if signalled => Ok(Exit::Interrupted),
+        Some(written) => written.map(|()| ending.status.into()).context("cannot write to stdout"),
+    }
+}
+
+/// Waits for `work`, but after a signal only for `patience` more.
+async fn unless_hurried<T>(
+    work: impl Future<Output = T>,
+    signals: &mut Signals,
+    signalled: &mut bool,
+    patience: Duration,
+) -> Option<T> {
+    let hurry = async {
+        if !*signalled {
+            signals.next().await;
+            *signalled = true;
+        }
+        tokio::time::sleep(patience).await;
+    };
+    select! {
+        biased;
+        done = work => Some(done),
+        () = hurry => None,
+    }
+}
+
+async fn work(session: &Session, opening: Vec<Command>) -> Result<(), EngineError> {
+    for command in opening {
+        session.send(command).await?;
+    }
+    loop {
+        session.idle().await?;
+        let (mut roster, mut feed) = session.watch();
+        if !roster.is_busy() && !awaits_commands(&roster) {
+            return Ok(());
+        }
+        let changed = async {
+            while awaits_commands(&roster)
+                && let Some(event) = feed.next().await
+            {
+                roster.apply(&event);
+            }
+        };
+        if timeout(OVERDUE_PATIENCE, changed).await.is_err() {
+            return Ok(());
+        }
+    }
+}
+
+/// Whether only overdue commands keep the run from ending.
+fn awaits_commands(roster: &Roster) -> bool {
+    !roster.is_busy() && roster.jobs.values().any(|job| job.kind == JobKind::Overdue)
+}
+
+/// What the user should know about how the run ended.
+fn remarks(session: &Session, ending: &Ending, at_close: &Roster) -> Vec<String> {
+    let commands = at_close.jobs.iter().map(|(id, job)| {
+        let fate = if job.kind == JobKind::Detached { "left running" } else { "ended" };
+        format!("{fate} {id}: {}", one_line(&job.command, 200))
+    });
+    let unread = prompt::stdin_is_unread()
+        .then(|| "stdin was not read. To add it to the prompt, give `-` as an argument".into());
+    let (resume, cause) = (format!("octo --resume {}", session.id()), ending.cause());
+    let verdict = match ending.status {
+        Status::Completed => None,
+        Status::Interrupted => Some(format!("interrupted. To go on: {resume}")),
+        Status::Incomplete => Some(format!("stopped at a limit: {cause}. To go on: {resume}")),
+        _ => Some(format!("failed: {cause}\nTo try again: {resume}")),
+    };
+    commands.chain(unread).chain(verdict).collect()
+}

@@ -1,0 +1,28 @@
+//! The `octo` command: it resolves flags and configuration once, and hands over to a command.
+
+mod cli;
+mod commands;
+mod exit;
+mod headless;
+mod output;
+mod setup;
+mod table;
+
+use std::process::ExitCode;
+
+use crate::cli::{Cli, Command};
+use crate::exit::Exit;
+
+fn main() -> ExitCode {
+    octo_sandbox::run_helper_if_asked();
+    let exit = Cli::from_process().and_then(dispatch).unwrap_or_else(|error| exit::report(&error));
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+    match cli.command {
+        None => commands::run::run(cli.run, cli.flags),
+        Some(Command::Agents { action }) => commands::agents::run(action, cli.flags),
+        Some(Command::Sessions { action }) => commands::sessions::run(action),
+    }
+}

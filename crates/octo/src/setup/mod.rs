@@ -1,0 +1,136 @@
+//! From flags, environment and config file to the engine's settings.
+
+mod choices;
+mod config;
+mod model;
+mod remembered;
+
+use std::env;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use octo_catalog::Places;
+use octo_engine::{DEFAULT_MAX_SUB_AGENTS, Settings};
+use octo_model::ModelId;
+use octo_protocol::PermissionMode;
+use octo_sandbox::{Level, Sandbox};
+
+pub use self::choices::{Choices, Format};
+use self::config::Config;
+pub use self::remembered::{recall, remember_address};
+use crate::exit::usage;
+
+/// The places of the directory that octo was started in.
+pub fn places_here() -> anyhow::Result<Places> {
+    let home = env::home_dir().ok_or_else(|| usage("there is no home folder. Set HOME"))?;
+    let octo_home = env::var_os("OCTO_HOME").filter(|folder| !folder.is_empty());
+    let octo_home = octo_home.map(|folder| expand_home(folder.as_ref(), &home));
+    Places::discover(Path::new("."), &home, octo_home.as_deref())
+        .context("the working directory is gone or can't be read. Change to another")
+}
+
+/// A shell leaves `~` alone after `=` in a flag or inside quotes, and nothing expands it in a file.
+fn expand_home(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
+}
+
+/// All that the user has chosen, by source.
+pub struct Setup {
+    pub places: Places,
+    pub flags: Choices,
+    environment: Choices,
+    file: Choices,
+    config: Config,
+}
+
+impl Setup {
+    pub fn load(places: Places, flags: Choices) -> anyhow::Result<Self> {
+        let config = Config::load(&places.octo_home)?;
+        let environment = Choices::from_environment()?;
+        Ok(Self { places, flags, environment, file: config.choices(), config })
+    }
+
+    pub fn format(&self) -> Format {
+        self.pick(|source| source.output_format).unwrap_or_default()
+    }
+
+    /// The settings of a run that nobody attends, and its root's model.
+    pub fn headless(&self, session: &Choices) -> anyhow::Result<(Settings, ModelId)> {
+        let (providers, model) = model::choose(self, session)?;
+        let settings = Settings {
+            places: self.places.clone(),
+            tools: octo_tools::Settings {
+                key_variables: providers.key_variables(),
+                secrets: providers.keys(),
+                ..self.tools()?
+            },
+            providers: Arc::new(providers),
+            aliases: self.config.aliases(),
+            max_sub_agents: self.pick(|it| it.max_sub_agents).map_or(DEFAULT_MAX_SUB_AGENTS, count),
+            token_budget: self.pick(|source| source.token_budget).map(u64::from),
+            attended: false,
+        };
+        Ok((settings, model))
+    }
+
+    /// The user's policy, without the providers' keys.
+    pub fn tools(&self) -> anyhow::Result<octo_tools::Settings> {
+        let sandbox = Sandbox::new().at_most(self.config.max_sandbox_level.unwrap_or(Level::Full));
+        Ok(octo_tools::Settings {
+            mode: self.mode(),
+            allow_network: self.pick(|source| source.allow_network).unwrap_or(false),
+            add_dirs: self.added_folders()?,
+            allow: self.config.allowed(),
+            deny: self.config.denied(),
+            accept_reduced_sandbox: self.config.accept_reduced_sandbox,
+            max_commands: self.config.max_commands.map(count),
+            ..octo_tools::Settings::new(Arc::new(sandbox))
+        })
+    }
+
+    /// Why the mode is `ask`, where the user did not choose it.
+    pub fn mode_remark(&self) -> Option<&'static str> {
+        let unchosen = self.pick(|source| source.permission_mode).is_none();
+        (unchosen && self.places.project_covers_home()).then_some(
+            "this folder holds your home folder, so the permission mode is `ask`, and a headless \
+             run may only read. Change to a project's folder, or pass --permission-mode",
+        )
+    }
+
+    fn mode(&self) -> PermissionMode {
+        let covers_home = self.places.project_covers_home();
+        let usual = if covers_home { PermissionMode::Ask } else { PermissionMode::Workspace };
+        self.pick(|source| source.permission_mode).unwrap_or(usual)
+    }
+
+    /// Every source adds its own.
+    fn added_folders(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let origins = ["--add-dir", "OCTO_ADD_DIR", "add_dirs in config.toml"];
+        let named = (self.sources().into_iter().zip(origins))
+            .flat_map(|(source, origin)| source.add_dirs.iter().map(move |path| (origin, path)));
+        let resolve = |(origin, path): (&str, &PathBuf)| {
+            let real = expand_home(path, &self.places.home).canonicalize();
+            real.ok().filter(|real| real.is_dir()).ok_or_else(|| {
+                let path = path.display();
+                usage(format!("{origin} names {path}, which is not a folder. Create it first"))
+            })
+        };
+        named.map(resolve).collect()
+    }
+
+    /// Strongest first.
+    fn sources(&self) -> [&Choices; 3] {
+        [&self.flags, &self.environment, &self.file]
+    }
+
+    fn pick<T>(&self, option: impl Fn(&Choices) -> Option<T>) -> Option<T> {
+        self.sources().into_iter().find_map(option)
+    }
+}
+
+/// No host reaches this cap, and semaphores refuse a much larger one.
+fn count(number: NonZeroU64) -> usize {
+    number.get().min(1 << 20) as usize
+}

@@ -1,0 +1,16 @@
+//! The real binary, run as a user runs it, against a scripted model on loopback.
+#![allow(clippy::unwrap_used)]
+
+mod agents;
+mod arguments;
+mod configuration;
+mod confinement;
+mod custom_types;
+mod delegation;
+mod output;
+mod recovery;
+mod resuming;
+mod sessions;
+mod store_faults;
+mod terminal;
+mod world;
