@@ -46,7 +46,8 @@ fn intended(words: &[String]) -> Option<String> {
         // `hello` is two letters from `help`, and a fine prompt.
         return command.get_name().ne("help").then(|| command.get_name().to_owned());
     };
-    let action = command.get_subcommands().find(|it| resembles(second, it.get_name()))?;
+    let misspelt = || command.get_subcommands().find(|it| resembles(second, it.get_name()));
+    let action = command.find_subcommand(second).or_else(misspelt)?;
     // Longer than a command with one or two values, it reads as a sentence.
     (rest.len() <= 3).then(|| format!("{} {}", command.get_name(), action.get_name()))
 }
@@ -68,6 +69,7 @@ mod tests {
     fn slips_are_recognised() {
         assert_eq!(meant("agent list").as_deref(), Some("agents list"));
         assert_eq!(meant("sesions shwo abc").as_deref(), Some("sessions show"));
+        assert_eq!(meant("session ls").as_deref(), Some("sessions list"));
         assert_eq!(meant("Session").as_deref(), Some("sessions"));
         assert_eq!(meant("continue").as_deref(), Some("--continue"));
     }

@@ -16,6 +16,7 @@ use crate::table;
 #[derive(Subcommand)]
 pub enum Action {
     /// List the usable types
+    #[command(alias = "ls")]
     List {
         /// Print a JSON array
         #[arg(long)]
@@ -41,7 +42,7 @@ pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
     let catalog = Catalog::new(places.clone());
     Stdout::with(|out| {
         match action {
-            Action::List { json } => list(out, &catalog.list(), json)?,
+            Action::List { json } => list(out, &catalog.list(), json || flags.wants_json())?,
             Action::Show { name } => {
                 let kind = catalog.find(&name).map_err(|error| failure(error.into()))?;
                 let setup = Setup::load(places, flags)?;

@@ -22,6 +22,9 @@ pub fn gather(request: &Run) -> anyhow::Result<Option<String>> {
     let words = &request.prompt;
     let prompt = match words.iter().position(|word| word == STDIN_WORD) {
         Some(place) => {
+            if io::stdin().is_terminal() {
+                note("`-` reads the rest of the prompt from here. End it with Ctrl+D");
+            }
             let input = read_stdin()?;
             if input.trim().is_empty() {
                 return Err(usage("`-` asks for stdin, but stdin was empty"));

@@ -52,6 +52,11 @@ pub struct Choices {
 }
 
 impl Choices {
+    /// To a listing, `--output-format json` means the same as its own `--json`.
+    pub fn wants_json(&self) -> bool {
+        self.output_format.is_some_and(|format| format != Format::Text)
+    }
+
     pub fn from_environment() -> anyhow::Result<Self> {
         let format = |text: &str| {
             Format::from_str(text, false).map_err(|_| "use text, json or stream-json".to_owned())

@@ -1,6 +1,7 @@
 //! `config.toml` in octo's home folder.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
 use std::fs::File;
 use std::io::{self, Read};
 use std::num::NonZeroU64;
@@ -10,13 +11,15 @@ use octo_catalog::{ToolGrant, parse_denial, parse_grant};
 use octo_model::{ModelConfig, ProviderConfig};
 use octo_protocol::PermissionMode;
 use octo_sandbox::Level;
-use serde::de::Error;
+use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::choices::{self, Choices};
 use crate::exit::usage;
 
 const MAX_BYTES: u64 = 1 << 20;
+/// What a line picks up when it is copied from a web page or a word processor.
+const LOOKALIKES: [char; 5] = ['\u{a0}', '“', '”', '‘', '’'];
 const TOP_LEVEL_KEYS: [&str; 11] = [
     "provider",
     "model",
@@ -66,10 +69,25 @@ macro_rules! checked {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-                $parse(&String::deserialize(source)?).map(Self).map_err(D::Error::custom)
+                source.deserialize_str(Parser($parse)).map(Self)
             }
         }
     };
+}
+
+/// Fails inside the visitor, where an array's item still has a position of its own.
+struct Parser<T, Problem>(fn(&str) -> Result<T, Problem>);
+
+impl<T, Problem: Display> Visitor<'_> for Parser<T, Problem> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut Formatter) -> fmt::Result {
+        formatter.write_str("text in quotes")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+        self.0(text).map_err(E::custom)
+    }
 }
 
 checked!(Name(String), choices::name);
@@ -145,11 +163,18 @@ impl Config {
 
 /// Names the line but never quotes it: it may hold a key that was put there by mistake.
 fn explain(error: &toml::de::Error, text: &str) -> String {
-    let message = unknown_key(error.message()).unwrap_or_else(|| error.message().to_owned());
-    match error.span().and_then(|span| text.get(..span.start)) {
-        Some(before) => format!("line {}: {message}", before.matches('\n').count() + 1),
-        None => message,
-    }
+    let message = unknown_key(error.message()).unwrap_or_else(|| {
+        error.message().replace("a nonzero u64", "a whole number from 1 up, without quotes")
+    });
+    let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return message };
+    let number = before.matches('\n').count();
+    let line = text.lines().nth(number).unwrap_or_default();
+    let hint = if line.contains(LOOKALIKES) {
+        ". The line holds a no-break space or a curly quote; type a plain one"
+    } else {
+        ""
+    };
+    format!("line {}: {message}{hint}", number + 1)
 }
 
 /// Rewords serde's "unknown field `a`, expected one of `b`, `c`".

@@ -19,11 +19,11 @@ async fn a_new_type_is_usable_and_never_overwritten() {
 #[tokio::test]
 async fn show_gives_the_tools_that_a_child_would_really_get() {
     let world = World::new().await;
-    let fields = "description: Audits\nread_only: true\ntools: Read, Edit, Task\ncolour: red";
+    let fields = "description: Audits\nread_only: true\ntools: Read, Edit, Task";
     world.agent_file(".claude/agents/audit.md", fields);
 
     let shown = world.ok(&["agents", "show", "audit"]).await.out;
-    assert_has(&shown, &["Audits", "tools         read_file\n", "PERSONA of", "warning", "colour"]);
+    assert_has(&shown, &["Audits", "tools         read_file\n", "PERSONA of", "warning", "Task"]);
     world.run(&["agents", "show", "audti"]).await.expect_error(2, &["audit"]);
 }
 

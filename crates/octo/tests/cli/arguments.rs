@@ -21,7 +21,8 @@ async fn words_make_one_prompt_wherever_the_flags_are() {
         world.ok(arguments).await;
         assert_has(&last_prompt(&world), &[prompt]);
     }
-    world.ok(&["--model", "m", "agents", "list", "--permission-mode", "ask"]).await;
+    let listed = world.ok(&["--model", "m", "sessions", "ls", "--output-format", "json"]).await;
+    assert_eq!(listed.json().as_array().unwrap().len(), prompts.len());
 }
 
 #[tokio::test]

@@ -75,6 +75,8 @@ async fn a_mistake_in_the_file_names_its_line_and_the_way_forward() {
         ("[aliases]\npermission_mode = \"ask\"", "line 2", "above the file's first [table]"),
         ("[permissions]\ndeny = [\n  \"grep\",\n  \"shel(rm *)\",\n]", "line 4", "shel"),
         ("api_key = \"sk-pasted-here\"", "line 1", "environment"),
+        ("model\u{a0}= \"m\"", "line 1", "no-break space"),
+        ("max_sub_agents = \"4\"", "line 1", "without quotes"),
         ("permission_mode = \"yolo\"", "line 1", "`workspace`"),
         ("add_dirs = [\"../shared\"]", "line 1", "~/"),
         ("base_url = \"localhost:8080\"", "line 1", "http://"),

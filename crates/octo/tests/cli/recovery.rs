@@ -32,7 +32,7 @@ async fn after_sigkill_continue_pays_for_nothing_twice() {
     let requests = [ROOT, "DONE", "THINKING", "RUNNING"].map(|it| world.model.sent(it).len());
     assert_eq!(requests, [2, 1, 3, 2]);
     assert_eq!(["finished.log", "cut.log"].map(|log| world.scratch.read(log).unwrap()), ["x\n"; 2]);
-    assert_has(world.model.last("RUNNING").last_result(), &["unknown"]);
+    assert_has(world.model.last("RUNNING").last_result(), &["Unknown outcome"]);
     let reports = world.model.last(ROOT).results().join("\n");
     assert_has(&reports, &["DONE-REPORT", "THINKING-REPORT", "RUNNING-REPORT"]);
 }

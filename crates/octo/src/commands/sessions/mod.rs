@@ -18,6 +18,7 @@ use crate::{setup, table};
 #[derive(Subcommand)]
 pub enum Action {
     /// List this directory's sessions, newest first
+    #[command(alias = "ls")]
     List {
         /// List those of every directory
         #[arg(long)]
@@ -47,6 +48,7 @@ pub enum Action {
         format: export::Format,
     },
     /// Delete sessions and their working files, for good
+    #[command(alias = "rm")]
     Delete {
         /// Whole ids
         #[arg(required = true, value_name = "ID")]
@@ -54,14 +56,16 @@ pub enum Action {
     },
 }
 
-pub fn run(action: Action) -> anyhow::Result<Exit> {
+pub fn run(action: Action, wants_json: bool) -> anyhow::Result<Exit> {
     let places = setup::places_here()?;
     let store = Store::open(&places.octo_home)?;
     Stdout::with(|out| match action {
         Action::List { all, limit, json } => {
-            list(out, &store, (!all).then_some(&places.cwd), limit, json)
+            list(out, &store, (!all).then_some(&places.cwd), limit, json || wants_json)
         }
-        Action::Show { id, agent, json } => show::run(out, &store, &store.find(&id)?, agent, json),
+        Action::Show { id, agent, json } => {
+            show::run(out, &store, &store.find(&id)?, agent, json || wants_json)
+        }
         Action::Export { id, format } => export::run(out, &store, &store.find(&id)?, format),
         Action::Delete { ids } => delete(out, &store, &ids),
     })?;
