@@ -26,9 +26,7 @@ impl Sayings {
         let (text, closing) = (reply.text(), reply.calls().next().is_none());
         self.silent = text.trim().is_empty() && !self.cut;
         match self.said.last_mut() {
-            Some(last) if self.cut => {
-                *last = Saying { text: std::mem::take(&mut last.text) + &text, closing }
-            }
+            Some(last) if self.cut => last.text.push_str(&text),
             _ if self.silent => {}
             _ => self.said.push(Saying { text, closing }),
         }

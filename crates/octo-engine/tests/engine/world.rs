@@ -37,7 +37,7 @@ impl World {
         [&project, &home].into_iter().for_each(|path| fs::create_dir(path).unwrap());
         let places = Places::discover(&project, &home, None).unwrap();
         let (model, act) = (ScriptedModel::new(), Act::default());
-        let mut tools = octo_tools::Settings::new(octo_protocol::PermissionMode::Workspace);
+        let mut tools = octo_tools::Settings::new(Arc::new(octo_sandbox::Sandbox::new()));
         tools.env = std::env::vars_os().filter(|(name, _)| name == "PATH").collect();
         tools.extra_tools = vec![Arc::new(act.clone())];
         let store = Store::open(&places.octo_home).unwrap();

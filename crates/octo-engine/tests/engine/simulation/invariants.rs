@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use octo_protocol::{AgentId, Entry, Record, Source};
+use octo_protocol::{AgentId, Entry, Record, Source, Status};
 use octo_testkit::Request;
 
 use super::model::Model;
@@ -109,9 +109,13 @@ fn each_message_arrives_once(log: &[Entry], accepted: &[(AgentId, String)]) {
         from_parent.chain(accepted.iter().cloned()).chain([(AgentId::ROOT, ROOT.into())])
     {
         assert!(distinct.insert(text.clone()), "{text} was sent twice");
-        let killed = log.iter().any(|entry| entry.agent == agent && entry.record == Record::Killed);
+        // A child that the user stopped keeps its mail for its next turn, if it ever has one.
+        let stopped = log.iter().rfind(|entry| entry.agent == agent).is_some_and(|last| match &last.record {
+            Record::TurnEnded(outcome) => matches!(outcome.status, Status::Interrupted | Status::Killed),
+            other => *other == Record::Killed,
+        });
         let count = told(log, agent).matches(&text).count();
-        assert!(count == 1 || killed && count == 0, "{agent} got {text} {count} times");
+        assert!(count == 1 || stopped && count == 0, "{agent} got {text} {count} times");
     }
 }
 
@@ -138,13 +142,11 @@ fn most_running(log: &[Entry]) -> usize {
     let (mut running, mut most) = (BTreeSet::new(), 0);
     for entry in log.iter().filter(|entry| !entry.agent.is_root()) {
         match entry.record {
-            Record::TurnRunning { .. } => drop(running.insert(entry.agent)),
+            Record::TurnRunning { .. } => running.insert(entry.agent),
             Record::TurnEnded(_) | Record::TurnSuspended { .. } => {
-                drop(running.remove(&entry.agent))
+                running.remove(&entry.agent)
             }
-            _ => {}
-        }
-        most = most.max(running.len());
+            _ => continue, }; most = most.max(running.len());
     }
     assert!(running.is_empty(), "{running:?} never stopped");
     most
