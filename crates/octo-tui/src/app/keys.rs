@@ -1,0 +1,259 @@
+//! What each key does.
+
+use std::time::Instant;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use octo_protocol::{AgentId, Answer, Command};
+
+use super::{App, Doubt, Message, View};
+use crate::composer::{Paths, Wish, history};
+use crate::dialog::{Dialog, Reaction, Topic};
+use crate::pager::Pager;
+use crate::render::item::Detail;
+use crate::{Ending, commands};
+
+const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
+const PAGE: i64 = 10;
+
+impl App {
+    pub(super) async fn input(&mut self, event: Event, at: Instant) {
+        match event {
+            Event::Key(key) if !key.is_release() => self.key(key, at).await,
+            Event::Paste(text) => match self.dialog.as_mut().and_then(Dialog::reason) {
+                Some(reason) => reason.paste(&text),
+                None => {
+                    self.turn_to_composer(at);
+                    self.composer.paste(&text);
+                }
+            },
+            _ => {}
+        }
+    }
+
+    async fn key(&mut self, key: KeyEvent, at: Instant) {
+        self.flash = None;
+        let doubt = self.doubt.take();
+        if self.shortcut(key, doubt) || self.dialog_key(key, at) {
+            return;
+        }
+        self.dialog.iter_mut().for_each(|dialog| dialog.passed_over(at));
+        if key.code == KeyCode::Esc {
+            return self.escape();
+        } else if self.view_key(key).await {
+            return;
+        }
+        self.turn_to_composer(at);
+        if key.code == KeyCode::Up && !self.composer.history.has_stored {
+            let (store, cwd) = (&self.launch.store, &self.link.catalog.places().cwd);
+            let stored = history::stored(store, cwd, self.started_ms);
+            let stored = stored.inspect_err(|error| self.problem(&error.to_string()));
+            self.composer.history.add_stored(stored.unwrap_or_default());
+        }
+        match self.composer.key(key) {
+            Some(Wish::Submit(text)) => self.submit(text, doubt).await,
+            Some(Wish::ListFiles) => {
+                let cwd = self.link.catalog.places().cwd.clone();
+                self.in_background(move || Message::Paths(Paths::under(&cwd)));
+            }
+            Some(Wish::Leave) if self.link.watched.is_none() => self.open_panel(),
+            Some(Wish::Leave) | None => {}
+        }
+    }
+
+    /// The keys that work whatever is in front.
+    fn shortcut(&mut self, key: KeyEvent, doubt: Option<Doubt>) -> bool {
+        let (child, has_draft) = (self.chosen_child(), !self.composer.editor.is_empty());
+        match (key.code.as_char(), key.modifiers, child) {
+            // With nothing to move, these two move the cursor, as they do in a shell.
+            (Some('b'), CONTROL | KeyModifiers::ALT, _) if self.link.waits_for(child) => {
+                self.link.send(Command::Promote { agent: child });
+            }
+            (Some('c'), CONTROL, _) if has_draft => {
+                self.composer.history.add(&self.composer.editor.text());
+                self.composer.set("");
+            }
+            (Some('c'), CONTROL, _) => {
+                if self.link.watched.is_none() && self.link.root_is_at_work() {
+                    self.link.send(Command::Interrupt);
+                }
+                self.quit_if_sure("ctrl+c", doubt);
+            }
+            (Some('d'), CONTROL, _) if !has_draft && self.is_at_rest() => {
+                self.ending = Some(Ending::Quit)
+            }
+            (Some('d'), CONTROL, _) if !has_draft => self.quit_if_sure("ctrl+d", doubt),
+            (Some('o'), CONTROL, _) => self.toggle_detail(),
+            (Some('t'), CONTROL, _) if matches!(self.view, View::Panel(_)) => {
+                self.view = View::Conversation
+            }
+            (Some('t'), CONTROL, _) => self.open_panel(),
+            (Some('x'), CONTROL, Some(agent)) => {
+                if self.is_sure(
+                    Doubt::Kill(agent),
+                    doubt,
+                    format!("ctrl+x again kills {agent} for good"),
+                ) {
+                    self.link.send(Command::Kill { agent });
+                }
+            }
+            (Some('z'), CONTROL, _) => self.wants_suspend = true,
+            _ => return false,
+        }
+        true
+    }
+
+    fn dialog_key(&mut self, key: KeyEvent, at: Instant) -> bool {
+        let (in_use, has_menu) = (self.is_occupied(), self.composer.has_menu());
+        let Some(dialog) = self.dialog.as_mut().filter(|_| !has_menu) else { return false };
+        let puts_off = key.code == KeyCode::Esc
+            && matches!(dialog.topic, Topic::Trust(_))
+            && dialog.has_focus(at, in_use);
+        match dialog.key(key, at, in_use) {
+            Reaction::Passed if puts_off => self.answer(Answer::Refuse(String::new())),
+            Reaction::Passed => return false,
+            Reaction::Taken => {}
+            Reaction::Answered(answer) => self.answer(answer),
+        }
+        true
+    }
+
+    /// Whether the user is in the middle of something, which a question must not take keys from.
+    pub(super) fn is_occupied(&self) -> bool {
+        !self.composer.editor.is_empty() || matches!(self.view, View::Panel(_))
+    }
+
+    async fn view_key(&mut self, key: KeyEvent) -> bool {
+        let (count, has_draft) =
+            (self.link.roster.children().len() as i64, !self.composer.editor.is_empty());
+        let is_page = matches!(key.code, KeyCode::PageUp | KeyCode::PageDown);
+        match (&mut self.view, &self.link.watched) {
+            (View::Conversation, _) => return false,
+            (View::Overlay(pager), None) => {
+                if !pager.scroll(key) && key.code == KeyCode::Char('q') {
+                    self.close_overlay();
+                }
+            }
+            (View::Overlay(pager), Some(watched)) => {
+                let step = match key.code {
+                    KeyCode::Left if !has_draft => count - 1,
+                    KeyCode::Right if !has_draft => 1,
+                    _ => return (is_page || !has_draft) && pager.scroll(key),
+                };
+                let number = (i64::from(watched.agent().0) - 1 + step) % count + 1;
+                self.watch(AgentId(number as u32)).await;
+            }
+            (&mut View::Panel(agent), _) => {
+                let step = match key.code {
+                    KeyCode::Up if agent.0 == 1 => {
+                        self.view = View::Conversation;
+                        return true;
+                    }
+                    KeyCode::Up => -1,
+                    KeyCode::Down => 1,
+                    KeyCode::PageUp => -PAGE,
+                    KeyCode::PageDown => PAGE,
+                    KeyCode::Home => -count,
+                    KeyCode::End => count,
+                    KeyCode::Enter => {
+                        self.watch(agent).await;
+                        return true;
+                    }
+                    _ => return false,
+                };
+                self.view =
+                    View::Panel(AgentId((i64::from(agent.0) + step).clamp(1, count) as u32));
+            }
+        }
+        true
+    }
+
+    fn escape(&mut self) {
+        match self.view {
+            _ if self.composer.has_menu() => self.composer.close_menu(),
+            View::Overlay(_) => self.close_overlay(),
+            View::Panel(_) => self.view = View::Conversation,
+            View::Conversation if self.link.root_is_at_work() => self.link.send(Command::Interrupt),
+            View::Conversation => {
+                self.flash = self.link.at_work().map(|names| format!("in the background: {names}"));
+            }
+        }
+    }
+
+    async fn submit(&mut self, text: String, doubt: Option<Doubt>) {
+        if commands::is_command(&text) {
+            self.close_overlay();
+            commands::run(self, &text, doubt).await;
+        } else {
+            self.link
+                .send(Command::Send { agent: self.chosen_child().unwrap_or(AgentId::ROOT), text });
+        }
+    }
+
+    fn turn_to_composer(&mut self, at: Instant) {
+        self.dialog.iter_mut().for_each(|dialog| dialog.passed_over(at));
+        if self.link.watched.is_none() {
+            self.view = View::Conversation;
+        }
+    }
+
+    /// The child that is watched or selected.
+    pub(super) fn chosen_child(&self) -> Option<AgentId> {
+        match self.view {
+            View::Panel(agent) => Some(agent),
+            _ => self.link.watched.as_ref().map(|watched| watched.agent()),
+        }
+    }
+
+    fn open_panel(&mut self) {
+        let children = self.link.roster.children();
+        let first = children.iter().find(|child| child.status.is_active()).or(children.last());
+        if let Some(agent) = self.chosen_child().or(first.map(|child| child.id)) {
+            self.close_overlay();
+            self.view = View::Panel(agent);
+        }
+    }
+
+    pub async fn watch(&mut self, agent: AgentId) {
+        let from_root = self.link.watched.is_none();
+        if let Err(error) = self.link.watch(agent).await {
+            return self.problem(&error.to_string());
+        } else if from_root {
+            self.root_draft = self.composer.editor.text();
+            self.composer.set("");
+        }
+        self.view = View::Overlay(Pager::new(Detail::Compact));
+    }
+
+    fn close_overlay(&mut self) {
+        if self.link.watched.take().is_some() {
+            // What was meant for the child must not go to the root, but can be recalled.
+            if !self.composer.editor.is_empty() {
+                self.composer.history.add(&self.composer.editor.text());
+            }
+            self.composer.set(&std::mem::take(&mut self.root_draft));
+        }
+        self.view = View::Conversation;
+    }
+
+    fn toggle_detail(&mut self) {
+        self.view = match &self.view {
+            View::Overlay(_) if self.link.watched.is_none() => View::Conversation,
+            View::Overlay(pager) if pager.detail() == Detail::Full => {
+                View::Overlay(Pager::new(Detail::Compact))
+            }
+            _ => View::Overlay(Pager::new(Detail::Full)),
+        };
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        !self.link.roster.is_busy() && self.link.roster.jobs.is_empty()
+    }
+
+    fn quit_if_sure(&mut self, key: &str, doubt: Option<Doubt>) {
+        let stops =
+            self.link.at_work().map(|names| format!(", and stops {names}")).unwrap_or_default();
+        if self.is_sure(Doubt::Quit, doubt, format!("{key} again quits{stops}")) {
+            self.ending = Some(Ending::Quit);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The terminal UI: the conversation, and a live view of its sub-agents.
+//!
+//! It runs on a thread of its own, so a terminal that is slow to take output holds up no agent.
+
+mod app;
+mod commands;
+mod composer;
+mod dialog;
+mod link;
+mod pager;
+mod panel;
+mod render;
+mod scrollback;
+mod terminal;
+
+use std::io;
+use std::panic::{self, PanicHookInfo};
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use octo_engine::{EngineError, Session, Settings};
+use octo_protocol::ModelId;
+use octo_store::{SessionInfo, Store};
+use tokio::runtime::Handle;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::app::{Mailbox, Message};
+
+/// How long a signal waits for a UI that may be stuck on a terminal that takes no output.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// How sessions are set up, which depends on flags and configuration that the UI never sees.
+pub trait Host: Send {
+    /// The settings and the root's model for a stored session, or for a new one.
+    fn prepare(&self, stored: Option<&SessionInfo>) -> Result<(Settings, ModelId), EngineError>;
+
+    /// Called once for each session that the UI drives, before anything runs in it.
+    fn opened(&self, _session: &Session, _settings: &Settings) -> Result<(), EngineError> {
+        Ok(())
+    }
+}
+
+pub struct Launch {
+    pub host: Box<dyn Host>,
+    pub store: Store,
+    /// A stored session to go on with, in place of a new one.
+    pub session: Option<SessionInfo>,
+    /// Shown under the banner.
+    pub notes: Vec<String>,
+    /// What the composer holds at first.
+    pub draft: String,
+    /// The command line that reopens a session when its id is added, if there is one.
+    pub resume_command: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ending {
+    Quit,
+    /// By a signal, or because the terminal went away.
+    Interrupted,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+    #[error("can't use the terminal: {0}")]
+    Terminal(#[from] io::Error),
+    #[error("the terminal UI crashed; `octo --continue` goes on from here. It {0}")]
+    Crashed(String),
+}
+
+/// Runs until the user leaves. Agents run on the caller's runtime, which this does not block.
+pub async fn run(launch: Launch) -> Result<Ending, Error> {
+    let (mailbox, inbox) = mpsc::unbounded_channel();
+    let signalled = ending_signal()?;
+    let panics = Panics::catch(mailbox.clone());
+
+    let (runtime, own_mailbox) = (Handle::current(), mailbox.clone());
+    let (finish, mut finished) = oneshot::channel();
+    let ui = move || drop(finish.send(runtime.block_on(app::run(launch, own_mailbox, inbox))));
+    std::thread::Builder::new().name("octo-ui".into()).spawn(ui)?;
+
+    let ended = tokio::select! {
+        ended = &mut finished => ended,
+        () = signalled => {
+            let _ = mailbox.send(Message::Interrupted);
+            tokio::time::timeout(GRACE, finished).await.unwrap_or_else(|_| {
+                let _ = crossterm::terminal::disable_raw_mode();
+                Ok(Ok(Ending::Interrupted))
+            })
+        }
+    };
+    ended.unwrap_or_else(|_| Err(Error::Crashed(panics.last())))
+}
+
+fn ending_signal() -> io::Result<impl Future<Output = ()>> {
+    let kinds = [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+        SignalKind::quit(),
+    ];
+    let mut signals = kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>()?;
+    Ok(std::future::poll_fn(move |context| {
+        let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+        if came { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
+    }))
+}
+
+/// Keeps a panic's message off the raw terminal. One in an agent ends that agent alone.
+struct Panics {
+    last: Arc<Mutex<String>>,
+    usual: Option<Box<dyn Fn(&PanicHookInfo) + Send + Sync>>,
+}
+
+impl Panics {
+    fn catch(mailbox: Mailbox) -> Self {
+        let panics = Self { last: Arc::default(), usual: Some(panic::take_hook()) };
+        let last = panics.last.clone();
+        panic::set_hook(Box::new(move |info| {
+            let _ = mailbox.send(Message::Outcome(Err(format!("a part of octo {info}"))));
+            last.lock().into_iter().for_each(|mut last| *last = info.to_string());
+        }));
+        panics
+    }
+
+    fn last(&self) -> String {
+        self.last.lock().map(|last| last.clone()).unwrap_or_default()
+    }
+}
+
+impl Drop for Panics {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            terminal::restore();
+            eprintln!("\nocto {}", octo_protocol::text::harmless(&self.last()));
+        } else {
+            self.usual.take().into_iter().for_each(panic::set_hook);
+        }
+    }
+}
