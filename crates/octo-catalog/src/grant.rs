@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::tool_names::{self, CHILD_TOOLS, Takes};
 
+/// The tool's name in an allow rule for commands that holds inside the sandbox only.
+pub const SANDBOXED_TERMINAL: &str = "sandboxed_terminal";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolGrant {
     /// octo's name for the tool. An `mcp__` name is kept as written: it may be a whole server
@@ -74,6 +77,8 @@ pub fn parse_grant(entry: &str) -> Result<ToolGrant, GrantError> {
     let (name, scope) = split_entry(entry)?;
     let (tool, takes) = if name.starts_with("mcp__") {
         (name, Takes::Nothing)
+    } else if name == SANDBOXED_TERMINAL {
+        (name, Takes::Command)
     } else if let Some(tool) = tool_names::child_tool(name) {
         (tool.name, tool.takes)
     } else {
@@ -101,7 +106,11 @@ pub fn parse_grant(entry: &str) -> Result<ToolGrant, GrantError> {
 /// Reads an entry that denies something, as all that it has to cover: `Edit` stands for both
 /// writing tools, and a path that is closed to one tool is closed to its sibling too.
 pub fn parse_denial(entry: &str) -> Result<Vec<ToolGrant>, GrantError> {
-    let grant = parse_grant(entry)?;
+    let mut grant = parse_grant(entry)?;
+    if grant.tool == SANDBOXED_TERMINAL {
+        // What may not run in the sandbox may not run outside it either.
+        grant.tool = "terminal".into();
+    }
     let (name, written_scope) = split_entry(entry)?;
     let scoped = grant.scope.is_some();
     let sibling = match grant.tool.as_str() {

@@ -5,7 +5,7 @@
 
 mod agents;
 mod describe;
-mod disk;
+pub mod disk;
 mod error;
 mod frontmatter;
 mod grant;
@@ -20,11 +20,12 @@ mod yaml;
 pub use agents::{AgentType, Isolation, Listing};
 pub use describe::{describe_skills, describe_types};
 pub use error::{Error, LookupError, Problem};
-pub use grant::{GrantError, Scope, ToolGrant, parse_denial, parse_grant};
+pub use grant::{GrantError, SANDBOXED_TERMINAL, Scope, ToolGrant, parse_denial, parse_grant};
 pub use instructions::Instructions;
 pub use memory::MemoryScope;
 pub use places::Places;
 pub use skills::Skill;
+pub use text::{name_list, one_line};
 
 /// The agent types, skills, instructions and memory of one project and one user.
 #[derive(Clone, Debug)]

@@ -28,6 +28,9 @@ impl PermissionMode {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Power {
     pub read_only: bool,
+    /// Works in a worktree of its own, and may write nowhere else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub isolated: bool,
     /// Every tool the agent has. One that appears only with scopes is held to them.
     pub allowed: Vec<ToolGrant>,
     /// Scoped uses that are taken away.

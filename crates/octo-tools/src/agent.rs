@@ -21,7 +21,10 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn new(workspace: Arc<Workspace>, id: AgentId, power: Power) -> Self {
+    pub fn new(workspace: Arc<Workspace>, id: AgentId, mut power: Power) -> Self {
+        // An isolated agent without its worktree must not fall back to the user's checkout.
+        power.read_only |= power.isolated && workspace.origin.is_none();
+        power.isolated |= workspace.origin.is_some();
         Self { workspace, id, power, seen: Mutex::default() }
     }
 

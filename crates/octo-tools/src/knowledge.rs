@@ -31,7 +31,8 @@ impl Tool for Skill {
         Box::pin(async {
             let Arguments { name } = context.arguments()?;
             let load = context.blocking(move |agent, _| {
-                let body = Catalog::new(agent.workspace.places.clone()).skill(name.trim());
+                let body =
+                    Catalog::new(agent.workspace.session_places().clone()).skill(name.trim());
                 Ok(Output::ok(body.map_err(|cause| cause.to_string())?))
             });
             load.await
@@ -59,6 +60,10 @@ impl Tool for Remember {
 
     fn effect(&self) -> Effect {
         Effect::Write
+    }
+
+    fn may_change_files(&self) -> bool {
+        false
     }
 
     fn root_only(&self) -> bool {

@@ -20,6 +20,7 @@ mod tool;
 mod toolbelt;
 mod web;
 mod workspace;
+mod worktree;
 
 pub use arguments::{parse_arguments, tool_spec};
 pub use terminal::CHILD_MARKER;

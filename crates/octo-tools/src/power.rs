@@ -17,7 +17,8 @@ impl Workspace {
 
     /// `asked` is the call's `tools`.
     pub fn child_power(&self, kind: &AgentType, asked: Option<&[ToolGrant]>) -> Power {
-        let ceiling = Power { read_only: kind.read_only, ..self.root_power() };
+        let (read_only, isolated) = (kind.read_only, kind.isolation.is_some());
+        let ceiling = Power { read_only, isolated, ..self.root_power() };
         let mut allowed = Vec::new();
         for tool in self.offered(&ceiling, false) {
             if takes_away(&kind.disallowed_tools, tool) {
@@ -34,12 +35,13 @@ impl Workspace {
             }
         }
         let denied = kind.disallowed_tools.iter().filter(|rule| rule.scope.is_some());
-        Power { read_only: kind.read_only, allowed, denied: denied.cloned().collect() }
+        Power { read_only, isolated, allowed, denied: denied.cloned().collect() }
     }
 
     pub fn specs(&self, power: &Power, root: bool) -> Vec<ToolSpec> {
         let audience = match (power.read_only, root) {
             (true, _) => Audience::ReadOnlyChild,
+            _ if power.isolated => Audience::IsolatedChild,
             (false, true) => Audience::Root,
             (false, false) => Audience::Child,
         };
@@ -61,7 +63,7 @@ impl Workspace {
 
     /// A stored power is checked anew, since the rules or the host may have changed.
     pub(crate) fn offered(&self, power: &Power, root: bool) -> impl Iterator<Item = &dyn Tool> {
-        let changes_nothing = |tool: &dyn Tool| {
+        let is_harmless = |tool: &dyn Tool| {
             tool.effect().overlaps()
                 || (tool.confinable() && self.settings.sandbox.level() > Level::None)
         };
@@ -70,7 +72,8 @@ impl Workspace {
                 && power.allowed.iter().any(|grant| grant.names(tool.name()))
                 && !takes_away(&self.settings.deny, tool)
                 && !takes_away(&power.denied, tool)
-                && (!power.read_only || changes_nothing(tool))
+                && (!power.read_only || is_harmless(tool))
+                && (!power.isolated || tool.writes_by_path() || is_harmless(tool))
         })
     }
 }

@@ -25,10 +25,18 @@ pub trait Tool: Send + Sync {
         false
     }
 
-    /// Whether the tool changes nothing when a read-only agent calls it, provided that there is a
-    /// sandbox, whatever its effect is for others.
+    /// Whether the sandbox, if there is one, holds the tool to what its agent may write.
     fn confinable(&self) -> bool {
         false
+    }
+
+    /// Whether the tool writes only to paths that the policy has judged.
+    fn writes_by_path(&self) -> bool {
+        false
+    }
+
+    fn may_change_files(&self) -> bool {
+        !self.effect().overlaps()
     }
 
     /// The tool does its own asking, and awaits [`Context::begin`] before it changes anything.
@@ -41,6 +49,8 @@ pub trait Tool: Send + Sync {
 pub enum Audience {
     Root,
     Child,
+    /// A child that may write, in its worktree alone.
+    IsolatedChild,
     ReadOnlyChild,
 }
 

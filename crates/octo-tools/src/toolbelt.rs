@@ -36,6 +36,13 @@ impl Toolbelt {
         self.offered().find(|offered| offered.name() == tool).map(Tool::effect)
     }
 
+    /// Whether a call of this tool by this agent may change the files of the user's checkout.
+    pub fn may_change_files(&self, tool: &str) -> bool {
+        let Power { read_only, isolated, .. } = self.agent.power;
+        !(read_only || isolated)
+            && self.offered().any(|offered| offered.name() == tool && offered.may_change_files())
+    }
+
     pub async fn run(
         &self,
         call: &Call,

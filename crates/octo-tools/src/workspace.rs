@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use crate::policy::Bounds;
 use crate::secrets::Secrets;
 use crate::terminal::{Follow, Shared, Terminal};
+use crate::worktree::Origin;
 use crate::{Failure, Tool, files, knowledge, paths, search, web};
 
 #[derive(Clone)]
@@ -66,19 +67,21 @@ impl Settings {
 }
 
 pub struct Workspace {
-    pub(crate) settings: Settings,
+    pub(crate) settings: Arc<Settings>,
     pub(crate) places: Places,
+    /// Set if `places` are those of a worktree.
+    pub(crate) origin: Option<Origin>,
     pub(crate) work_dir: PathBuf,
     /// In the order in which they are offered.
     pub(crate) tools: Vec<Arc<dyn Tool>>,
-    pub(crate) secrets: Secrets,
+    pub(crate) secrets: Arc<Secrets>,
     /// The user's allow rules, and the approvals remembered since.
-    pub(crate) allowed: Mutex<Vec<ToolGrant>>,
+    pub(crate) allowed: Arc<Mutex<Vec<ToolGrant>>>,
     /// By path: who last wrote the file with a tool, and the stamp of what they wrote.
     pub(crate) writers: Mutex<HashMap<String, (AgentId, String)>>,
     pub(crate) saving: Arc<tokio::sync::Mutex<()>>,
     pub(crate) terminal: Shared,
-    bounds: OnceLock<Bounds>,
+    pub(crate) bounds: OnceLock<Bounds>,
 }
 
 impl Workspace {
@@ -100,13 +103,14 @@ impl Workspace {
         ];
         tools.extend(settings.extra_tools.iter().cloned());
         Arc::new(Self {
-            secrets: Secrets::new(&settings.secrets),
-            allowed: Mutex::new(settings.allow.clone()),
+            secrets: Arc::new(Secrets::new(&settings.secrets)),
+            allowed: Arc::new(Mutex::new(settings.allow.clone())),
             writers: Mutex::default(),
             saving: Arc::default(),
             terminal: Shared::default(),
             bounds: OnceLock::new(),
-            settings,
+            settings: Arc::new(settings),
+            origin: None,
             places,
             work_dir,
             tools,

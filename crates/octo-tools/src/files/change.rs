@@ -47,7 +47,7 @@ pub async fn make(context: &Context<'_>, change: impl Change) -> Result<Output, 
     let (path, question) = context
         .blocking(move |agent, _| {
             let path = agent.locate(preview.path())?;
-            let wish = policy::judge_write(agent, &tool, &path)?;
+            let wish = policy::WriteJudge::new(agent, &tool).of(&path)?;
             let plan = Plan::new(agent, &path, &*preview)?;
             let question = wish.map(|wish| {
                 let FileChange { path, diff } = plan.describe(agent, &path);

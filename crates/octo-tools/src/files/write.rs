@@ -34,6 +34,10 @@ impl Tool for WriteFile {
         Effect::Write
     }
 
+    fn writes_by_path(&self) -> bool {
+        true
+    }
+
     fn run<'a>(&'a self, context: &'a Context<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         Box::pin(async { change::make(context, context.arguments::<Arguments>()?).await })
     }

@@ -46,7 +46,7 @@ const CREDENTIAL_STORES: &[&str] = &[
 /// All paths are resolved, but for the protected ones, which may be links themselves.
 pub struct Bounds {
     pub is_repository: bool,
-    /// The project, then each added folder.
+    /// The project, then each added folder; or the worktree alone.
     pub writable: Vec<PathBuf>,
     pub protected: Vec<PathBuf>,
     /// Empty in `auto`.
@@ -57,9 +57,16 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    pub fn new(Workspace { settings, places, work_dir, .. }: &Workspace) -> Self {
-        let mut writable = vec![places.project.clone()];
-        writable.extend(settings.add_dirs.iter().map(|dir| resolve(&places.cwd.join(dir))));
+    pub fn new(workspace: &Workspace) -> Self {
+        let Workspace { settings, places, origin, work_dir, .. } = workspace;
+        let session = workspace.session_places();
+        let mut readable = vec![session.project.clone()];
+        readable.extend(settings.add_dirs.iter().map(|dir| resolve(&session.cwd.join(dir))));
+        let mut writable = readable.clone();
+        if let Some(origin) = origin {
+            writable = vec![places.project.clone()];
+            readable.extend(origin.readable.iter().chain(&writable).cloned());
+        }
         let names = || PROTECTED_FOLDERS.into_iter().chain([PROTECTED_FILE]);
         let protected =
             writable.iter().flat_map(|dir| names().map(|name| dir.join(name))).collect();
@@ -70,9 +77,9 @@ impl Bounds {
             hidden.sort();
             hidden.dedup();
         }
-        let cache = resolve(&places.octo_home.join("cache").join(places.project_key()));
+        let cache = resolve(&places.octo_home.join("cache").join(session.project_key()));
         let mut revealed = vec![places.octo_home.join("skills"), resolve(work_dir), cache.clone()];
-        revealed.extend(writable.iter().filter(|dir| !hidden.contains(dir)).cloned());
+        revealed.extend(readable.into_iter().filter(|dir| !hidden.contains(dir)));
         revealed.retain(|path| hidden.iter().any(|hidden| path.starts_with(hidden)));
         // An empty `.git` is the sandbox's stand-in.
         let git = places.project.join(".git");

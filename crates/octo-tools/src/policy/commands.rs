@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use octo_catalog::{Scope, ToolGrant};
+use octo_catalog::{SANDBOXED_TERMINAL, Scope, ToolGrant};
 use octo_protocol::{PermissionMode, Power};
 use octo_sandbox::Level;
 
@@ -12,11 +12,9 @@ use crate::agent::Agent;
 use crate::power::{held_to, limits};
 use crate::{Failure, Settings};
 
-/// The tool's name in a remembered approval that holds inside the sandbox only.
-const SANDBOXED: &str = "sandboxed_terminal";
-
 pub fn is_sandboxed(settings: &Settings, power: &Power, wants_out: bool) -> bool {
     power.read_only
+        || power.isolated
         || !(wants_out
             || settings.mode == PermissionMode::Auto
             || settings.sandbox.level() == Level::None)
@@ -59,7 +57,8 @@ pub fn judge_command(
         }
         _ => return Ok(None),
     };
-    let applies = |rule: &&ToolGrant| rule.names(tool) || (sandboxed && rule.tool == SANDBOXED);
+    let applies =
+        |rule: &&ToolGrant| rule.names(tool) || (sandboxed && rule.tool == SANDBOXED_TERMINAL);
     let scopes: Option<Vec<_>> = agent
         .workspace
         .allowed
@@ -70,7 +69,7 @@ pub fn judge_command(
         .collect();
     let Some(scopes) = scopes.filter(|scopes| !line.is_covered_by(scopes)) else { return Ok(None) };
     let rule = line.prefix_to_remember(&scopes).map(|prefix| ToolGrant {
-        tool: if sandboxed { SANDBOXED } else { tool }.into(),
+        tool: if sandboxed { SANDBOXED_TERMINAL } else { tool }.into(),
         scope: Some(Scope::CommandPrefix(prefix)),
     });
     Ok(Some(Wish { wish: wish.into(), rule, flag: flag.into() }))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use octo_catalog::{Scope, ToolGrant};
 use octo_protocol::PermissionMode;
 
+use super::bounds::is_below;
 use super::path_rule::PathRule;
 use super::{AUTO_FLAG, Wish, denials, denied_by};
 use crate::agent::Agent;
@@ -67,16 +68,49 @@ impl Sight {
     }
 }
 
-/// `Some` if the user has to be asked.
-pub fn judge_write(agent: &Arc<Agent>, tool: &str, path: &Path) -> Result<Option<Wish>, Failure> {
-    // A write shows what it replaces, so it needs the right to read as well.
-    let mut sight = Sight::new(agent, tool);
-    sight.denied.extend(denied_paths(agent, Effect::Write));
-    sight.check("write", path, false)?;
+/// The paths that one tool of one agent may write to.
+pub struct WriteJudge<'a> {
+    sight: Sight,
+    tool: &'a str,
+}
 
+impl<'a> WriteJudge<'a> {
+    pub fn new(agent: &Arc<Agent>, tool: &'a str) -> Self {
+        // A write shows what it replaces, so it needs the right to read as well.
+        let mut sight = Sight::new(agent, tool);
+        sight.denied.extend(denied_paths(agent, Effect::Write));
+        Self { sight, tool }
+    }
+
+    /// `Some` if the user has to be asked.
+    pub fn of(&self, path: &Path) -> Result<Option<Wish>, Failure> {
+        let agent = &self.sight.agent;
+        let temp = agent.workspace.terminal.temp.of(agent.id);
+        let in_temp = temp.is_some_and(|temp| path.starts_with(temp));
+        if agent.power.isolated && !in_temp {
+            keep_to_worktree(&agent.workspace, path)?;
+        }
+        self.sight.check("write", path, false)?;
+        Ok(wish_to_write(agent, self.tool, path, in_temp))
+    }
+}
+
+/// No mode, rule or approval lifts this.
+fn keep_to_worktree(workspace: &Workspace, path: &Path) -> Result<(), Failure> {
+    let worktree = &workspace.places.project;
+    let only = "You may write only in your worktree";
+    let why = match workspace.worktree_path(path) {
+        _ if is_below(path, &worktree.join(".git")) => "It ties your worktree to git.".into(),
+        _ if path.starts_with(worktree) => return Ok(()),
+        Some(copy) => format!("{only}, where that file is {}.", copy.display()),
+        None => format!("{only}, {}, and in $TMPDIR.", worktree.display()),
+    };
+    Err(Failure::refused(&format!("write {}", workspace.show(path)), &why))
+}
+
+fn wish_to_write(agent: &Agent, tool: &str, path: &Path, in_temp: bool) -> Option<Wish> {
     let (workspace, bounds) = (&agent.workspace, agent.workspace.bounds());
     let mode = workspace.settings.mode;
-    let in_temp = workspace.terminal.temp.of(agent.id).is_some_and(|temp| path.starts_with(temp));
     let in_octo_home = |dir: &Path| {
         let octo_home = &workspace.places.octo_home;
         path.starts_with(octo_home) && !dir.starts_with(octo_home)
@@ -85,18 +119,22 @@ pub fn judge_write(agent: &Arc<Agent>, tool: &str, path: &Path) -> Result<Option
     let protected = !in_temp && bounds.protects(path);
     let ordinary = in_temp || (inside && !protected);
     if mode == PermissionMode::Auto || (mode == PermissionMode::Workspace && ordinary) {
-        return Ok(None);
+        return None;
     }
     // A wide rule such as `**` was not written with `.git` in mind.
+    let names_protected = |base: &Path| {
+        bounds.protects(base)
+            || workspace.worktree_path(base).is_some_and(|copy| bounds.protects(&copy))
+    };
     let opens =
-        |rule: &PathRule| rule.matches(path) && (!protected || bounds.protects(rule.base()));
+        |rule: &PathRule| rule.matches(path) && (!protected || names_protected(rule.base()));
     let allows = |rule: &ToolGrant| match &rule.scope {
         None => ordinary,
         Some(scope) => glob_of(scope).is_some_and(|glob| opens(&PathRule::permit(workspace, glob))),
     };
     let allowed = workspace.allowed.lock().clone();
     if allowed.iter().any(|rule| is_about(workspace, rule, Effect::Write) && allows(rule)) {
-        return Ok(None);
+        return None;
     }
     let shown = workspace.show(path);
     let this_file = Some(Scope::Path(globset::escape(&path.to_string_lossy())));
@@ -113,7 +151,7 @@ pub fn judge_write(agent: &Arc<Agent>, tool: &str, path: &Path) -> Result<Option
         };
         (format!("write {shown}, outside the project"), this_file, flag)
     };
-    Ok(Some(Wish { wish, rule: Some(ToolGrant { tool: tool.into(), scope }), flag }))
+    Some(Wish { wish, rule: Some(ToolGrant { tool: tool.into(), scope }), flag })
 }
 
 /// A path that is closed to one tool is closed to all with the same effect.
@@ -129,8 +167,10 @@ pub fn denied_paths(agent: &Agent, effect: Effect) -> Vec<(ToolGrant, PathRule)>
 }
 
 fn is_about(workspace: &Workspace, rule: &ToolGrant, effect: Effect) -> bool {
-    let is_extra = workspace.settings.extra_tools.iter().any(|tool| tool.name() == rule.tool);
-    !is_extra && workspace.tool(&rule.tool).is_some_and(|tool| tool.effect() == effect)
+    workspace.tool(&rule.tool).is_some_and(|tool| match effect {
+        Effect::Write => tool.writes_by_path(),
+        _ => tool.effect() == effect,
+    })
 }
 
 fn glob_of(scope: &Scope) -> Option<&str> {

@@ -19,7 +19,7 @@ use octo_protocol::{Question, Subject};
 pub use bounds::Bounds;
 pub use commands::{is_sandboxed, judge_command};
 pub use confinement::confinement;
-pub use files::{Sight, judge_write};
+pub use files::{Sight, WriteJudge};
 pub use hosts::judge_host;
 pub use path_rule::split_glob;
 
@@ -63,7 +63,7 @@ fn denials(agent: &Agent) -> impl Iterator<Item = &ToolGrant> {
     agent.workspace.settings.deny.iter().chain(&agent.power.denied)
 }
 
-fn denied_by(rule: &ToolGrant, what: &str) -> Failure {
+pub fn denied_by(rule: &ToolGrant, what: &str) -> Failure {
     Failure::refused(
         what,
         &format!("The rule {rule} denies it. Don't work around this; report it."),

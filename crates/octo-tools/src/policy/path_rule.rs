@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use super::bounds::is_below;
 use crate::Workspace;
 use crate::paths::resolve;
+use crate::worktree::moved;
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 /// Bounds on finding the files that a rule names, which is done for each sandboxed command.
@@ -48,6 +49,13 @@ pub struct PathRule {
     /// Below `base`. Without one, the rule is about `base` itself.
     glob: Option<GlobSet>,
     denies: bool,
+    /// A worktree and the user's checkout. A path in the first is judged as its match in the second.
+    copy: Option<(PathBuf, PathBuf)>,
+}
+
+fn copy_of(workspace: &Workspace) -> Option<(PathBuf, PathBuf)> {
+    let origin = workspace.origin.as_ref()?;
+    Some((workspace.places.project.clone(), origin.places.project.clone()))
 }
 
 impl PathRule {
@@ -56,11 +64,13 @@ impl PathRule {
     pub fn permit(workspace: &Workspace, glob: &str) -> Self {
         let (mut base, rest) = Self::anchor(workspace, trimmed(glob));
         let climbs = base.components().any(|part| part == Component::ParentDir);
-        if climbs || !workspace.bounds().writable.iter().any(|dir| base.starts_with(dir)) {
+        let mut writable =
+            workspace.bounds().writable.iter().chain([&workspace.session_places().project]);
+        if climbs || !writable.any(|dir| base.starts_with(dir)) {
             base = resolve(&base);
         }
         let glob = rest.map(|rest| compile(rest, false).unwrap_or_default());
-        Self { base, glob, denies: false }
+        Self { base, glob, denies: false, copy: copy_of(workspace) }
     }
 
     /// Rules that keep out. A bare name counts at any depth of the project, and a glob that can't
@@ -72,6 +82,7 @@ impl PathRule {
                 base: resolve(&base),
                 glob: rest.and_then(|rest| compile(rest, true)),
                 denies: true,
+                copy: copy_of(workspace),
             }
         };
         let is_bare = !glob.trim_end_matches('/').contains('/') && glob != "~";
@@ -85,7 +96,7 @@ impl PathRule {
             if rest.contains(WILDCARDS) { (fixed, Some(rest)) } else { (glob, None) };
         match Path::new(fixed).strip_prefix("~") {
             Ok(fixed) => (workspace.places.home.join(fixed), rest),
-            Err(_) => (workspace.places.project.join(fixed), rest),
+            Err(_) => (workspace.session_places().project.join(fixed), rest),
         }
     }
 
@@ -95,6 +106,14 @@ impl PathRule {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
+        match self.copy.as_ref().and_then(|(copy, checkout)| moved(path, copy, checkout)) {
+            // An approval may name a file of the worktree itself.
+            Some(original) => self.fits(&original) || (!self.denies && self.fits(path)),
+            None => self.fits(path),
+        }
+    }
+
+    fn fits(&self, path: &Path) -> bool {
         match (&self.glob, path.strip_prefix(&self.base)) {
             (None, within) => within.is_ok() || (self.denies && is_below(path, &self.base)),
             (Some(glob), Ok(within)) => {
@@ -106,11 +125,19 @@ impl PathRule {
 
     /// The paths that match now, shallowest first.
     pub fn existing(&self) -> Vec<PathBuf> {
-        if self.glob.is_none() {
-            return Vec::from_iter(self.base.exists().then(|| self.base.clone()));
+        let in_copy = self.copy.as_ref().and_then(|(copy, checkout)| {
+            let around = || checkout.starts_with(&self.base).then(|| copy.clone());
+            moved(&self.base, checkout, copy).or_else(around)
+        });
+        [&self.base].into_iter().chain(&in_copy).flat_map(|base| self.below(base)).collect()
+    }
+
+    fn below(&self, base: &Path) -> Vec<PathBuf> {
+        if self.glob.is_none() || self.matches(base) {
+            return Vec::from_iter(base.exists().then(|| base.into()));
         }
         let (mut found, mut visits) = (Vec::new(), 0);
-        let mut folders = VecDeque::from([self.base.clone()]);
+        let mut folders = VecDeque::from([base.to_owned()]);
         while let Some(folder) = folders.pop_front() {
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 visits += 1;

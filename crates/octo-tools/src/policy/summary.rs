@@ -37,6 +37,10 @@ impl Workspace {
             (true, true) => {
                 format!("You are read-only: commands can write only to $TMPDIR, and {network}.")
             }
+            _ if power.isolated => format!(
+                "Commands run in a sandbox that can't be lifted: they can write only to your \
+                 worktree (not its .git, .octo or .claude) and $TMPDIR, and {network}."
+            ),
             _ if is_sandboxed(settings, power, false) => format!(
                 "Commands run in a sandbox: they can write to the project (not its .git, .octo or \
                  .claude){added} and $TMPDIR, and {network}."

@@ -47,10 +47,10 @@ impl Tool for Terminal {
         ];
         let (rest, offered) = match audience {
             Audience::ReadOnlyChild => ("It is killed at its timeout.", 2),
-            Audience::Child => (
+            Audience::Child | Audience::IsolatedChild => (
                 "All that it started ends when it returns or times out, so start a server and use \
                  it in one call. Prefer the file tools for reading, searching and editing.",
-                3,
+                if audience == Audience::Child { 3 } else { 2 },
             ),
             Audience::Root => (
                 "At its timeout it moves to the background. What it starts with & ends when it \
@@ -151,7 +151,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<Output, Fail
         output.text += "\n[run_in_background and detached are ignored: a sub-agent's commands are synchronous.]";
     }
     if unsandboxed && sandboxed {
-        output.text += "\n[unsandboxed is ignored: nothing lifts a read-only agent's sandbox.]";
+        output.text += "\n[unsandboxed is ignored: nothing lifts your sandbox.]";
     }
     output.facts.command = !agent.power.read_only;
     Ok(output)

@@ -91,14 +91,14 @@ pub fn command(
         // Not a folder below $TMPDIR: a command could swap that for a link, to be made writable next.
         let cache = if agent.power.read_only { &temp } else { &workspace.bounds().cache };
         make(cache)?;
-        suit_the_sandbox(agent, cache, &mut variables);
+        suit_the_sandbox(agent, &temp, cache, &mut variables);
         confinement = Some(policy::confinement(agent, [&temp, cache]));
     }
     let (cwd, env) = (workspace.places.cwd.clone(), variables.0.into_iter().collect());
     Ok(Command { script, cwd, env, confinement, detached_output })
 }
 
-fn suit_the_sandbox(agent: &Agent, cache: &Path, variables: &mut Variables) {
+fn suit_the_sandbox(agent: &Agent, temp: &Path, cache: &Path, variables: &mut Variables) {
     let (settings, places) = (&agent.workspace.settings, &agent.workspace.places);
     let users_cache =
         places.home.join(settings.variable("XDG_CACHE_HOME").unwrap_or(".cache".as_ref()));
@@ -115,7 +115,9 @@ fn suit_the_sandbox(agent: &Agent, cache: &Path, variables: &mut Variables) {
             && agent.workspace.bounds().writable.iter().any(|dir| folder.starts_with(dir))
     };
     if !is_writable(settings.variable("CARGO_TARGET_DIR").unwrap_or("target".as_ref())) {
-        variables.set("CARGO_TARGET_DIR", cache.join("cargo-target"));
+        // Cargo would take one checkout's build for another's.
+        let folder = if agent.power.isolated { temp } else { cache };
+        variables.set("CARGO_TARGET_DIR", folder.join("cargo-target"));
     }
     // `git status` would try to refresh the index.
     variables.set("GIT_OPTIONAL_LOCKS", "0");

@@ -31,11 +31,16 @@ pub fn for_output(agent: &Agent, output: &str, ending: &Ending) -> Option<String
         return None;
     } else if agent.power.read_only {
         "only $TMPDIR is writable"
+    } else if agent.power.isolated {
+        "only your worktree (not its .git, .octo or .claude) and $TMPDIR are writable"
     } else {
         "only the project (not its .git, .octo or .claude) and $TMPDIR are writable"
     };
     let way = match agent.power.read_only {
         true => "You are read-only, so that can't be lifted.",
+        false if agent.power.isolated => {
+            "That can't be lifted in a worktree; say in your report what the parent should run."
+        }
         false => {
             "If the task needs this, run it again with `unsandboxed: true`, which asks the user."
         }

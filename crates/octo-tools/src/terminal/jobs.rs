@@ -136,6 +136,10 @@ impl Tool for Follow {
         Effect::Command
     }
 
+    fn may_change_files(&self) -> bool {
+        false
+    }
+
     fn root_only(&self) -> bool {
         true
     }

@@ -8,6 +8,8 @@ mod running;
 mod slots;
 mod temp;
 
+use std::sync::Arc;
+
 use octo_sandbox::Loopback;
 use tokio_util::sync::CancellationToken;
 
@@ -18,16 +20,20 @@ pub use jobs::Follow;
 pub const CHILD_MARKER: &str = "OCTO_SUB_AGENT";
 
 /// What a session's commands have in common.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shared {
     pub loopback: Loopback,
-    pub temp: temp::Temp,
-    slots: slots::Slots,
-    jobs: jobs::Jobs,
+    pub temp: Arc<temp::Temp>,
+    slots: Arc<slots::Slots>,
+    jobs: Arc<jobs::Jobs>,
     closing: CancellationToken,
 }
 
 impl Shared {
+    pub fn with_own_loopback(&self) -> Self {
+        Self { loopback: Loopback::new(), ..self.clone() }
+    }
+
     pub async fn shutdown(&self) {
         self.closing.cancel();
         self.jobs.reported().await;

@@ -12,5 +12,6 @@ mod rig;
 mod search;
 mod terminal;
 mod web;
+mod worktrees;
 
 octo_sandbox::helper_in_tests!();

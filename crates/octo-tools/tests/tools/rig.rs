@@ -1,6 +1,7 @@
 //! A workspace on a scratch project, and a host that records what it is told.
 
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -117,6 +118,21 @@ impl Rig {
             belt: Toolbelt::new(self.workspace.clone(), AgentId(number), power),
             host: self.host.clone(),
         }
+    }
+
+    /// Its worktree is `worktree()`, which must exist.
+    pub fn isolated_child(&self, number: u32) -> Agent {
+        let power = self.workspace.child_power(&self.kind("isolation: worktree"), None);
+        let workspace = self.workspace.in_worktree(&self.worktree(), &[self.octo("snapshots")]);
+        Agent { belt: Toolbelt::new(workspace, AgentId(number), power), host: self.host.clone() }
+    }
+
+    pub fn worktree(&self) -> PathBuf {
+        self.octo("worktrees/1")
+    }
+
+    pub fn octo(&self, path: &str) -> PathBuf {
+        self.places.octo_home.join(path)
     }
 
     pub fn answer(&self, answer: Option<Answer>) {
