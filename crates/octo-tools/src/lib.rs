@@ -23,6 +23,7 @@ mod workspace;
 mod worktree;
 
 pub use arguments::{parse_arguments, tool_spec};
+pub use octo_mcp::Definition as McpServer;
 pub use terminal::CHILD_MARKER;
 pub use tool::{Audience, Context, Effect, Failure, Host, Output, Tool};
 pub use toolbelt::Toolbelt;

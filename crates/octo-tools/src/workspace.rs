@@ -17,7 +17,7 @@ use crate::policy::Bounds;
 use crate::secrets::Secrets;
 use crate::terminal::{Follow, Shared, Terminal};
 use crate::worktree::Origin;
-use crate::{Failure, Tool, files, knowledge, paths, search, web};
+use crate::{Failure, McpServer, Tool, files, knowledge, paths, search, web};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -39,6 +39,8 @@ pub struct Settings {
     pub secrets: Vec<String>,
     pub sandbox: Arc<Sandbox>,
     pub extra_tools: Vec<Arc<dyn Tool>>,
+    /// Those that an editor names for its session. They need no trust, and win over the files'.
+    pub mcp_servers: Vec<McpServer>,
 }
 
 impl Settings {
@@ -57,6 +59,7 @@ impl Settings {
             secrets: Vec::new(),
             sandbox,
             extra_tools: Vec::new(),
+            mcp_servers: Vec::new(),
         }
     }
 
@@ -115,6 +118,11 @@ impl Workspace {
             work_dir,
             tools,
         })
+    }
+
+    /// Connects to the MCP servers, and gives warnings for the user.
+    pub async fn prepare(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Remembers an approval for the rest of the session.

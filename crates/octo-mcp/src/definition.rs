@@ -1,0 +1,46 @@
+//! How to reach one server.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Its values are final: variables are expanded already.
+#[derive(Clone, PartialEq)]
+pub struct Definition {
+    pub name: String,
+    pub transport: Transport,
+    /// How long a call may go without an answer or a sign of progress.
+    pub timeout: Duration,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Transport {
+    /// `cwd` starts at the project.
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: Vec<(String, String)>,
+        cwd: PathBuf,
+    },
+    Http {
+        url: String,
+        headers: Vec<(String, String)>,
+    },
+}
+
+impl Definition {
+    pub fn stdio(
+        name: String,
+        command: String,
+        args: Vec<String>,
+        env: Vec<(String, String)>,
+    ) -> Self {
+        let transport = Transport::Stdio { command, args, env, cwd: PathBuf::new() };
+        Self { name, transport, timeout: CALL_TIMEOUT }
+    }
+
+    pub fn http(name: String, url: String, headers: Vec<(String, String)>) -> Self {
+        Self { name, transport: Transport::Http { url, headers }, timeout: CALL_TIMEOUT }
+    }
+}

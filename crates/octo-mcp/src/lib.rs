@@ -1,0 +1,5 @@
+//! The client for MCP servers. `docs/mcp.md` describes the behaviour.
+
+mod definition;
+
+pub use definition::{Definition, Transport};
