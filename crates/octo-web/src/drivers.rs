@@ -1,0 +1,197 @@
+//! The sessions that run in this server. It takes one when a command comes, and lets go of it
+//! once it is at rest, so that memory stays flat and a terminal can take it over.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use futures_util::FutureExt;
+use octo_engine::{Feed, Session, Settings};
+use octo_protocol::{Command, ModelId, Roster, Status, Usage, now_ms};
+use octo_store::{SessionInfo, Store, Summary};
+use parking_lot::Mutex;
+use tokio::sync::{RwLock, watch};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use crate::Host;
+use crate::error::{Failure, Result};
+use crate::present::Present;
+
+/// How long a session at rest is kept, so that a script's next command finds it open.
+const LINGER: Duration = Duration::from_secs(2);
+/// Each session with no message holds a lock file open.
+const MOST_BLANKS: usize = 100;
+/// How often a session that another process drives is looked at.
+pub const POLL: Duration = Duration::from_millis(250);
+
+pub struct Drivers {
+    host: Arc<dyn Host>,
+    store: Store,
+    held: watch::Sender<HashMap<String, Arc<Held>>>,
+    /// Taken to open a session, so that two commands don't both try. True once the server stops.
+    stopped: tokio::sync::Mutex<bool>,
+}
+
+pub struct Held {
+    pub session: Session,
+    pub present: watch::Sender<Present>,
+    /// Stands in for the store's row until the first message makes one.
+    blank: Mutex<Option<SessionInfo>>,
+    /// Commands share it, and closing takes it alone. False once closed.
+    open: RwLock<bool>,
+}
+
+impl Drivers {
+    pub fn new(host: Arc<dyn Host>, store: Store) -> Self {
+        Self { host, store, held: watch::Sender::default(), stopped: false.into() }
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Held>> {
+        self.held.borrow().get(id).cloned()
+    }
+
+    /// Waits until this server drives the session, but no longer than one poll.
+    pub async fn poll(&self, id: &str) {
+        let mut held = self.held.subscribe();
+        let _ = timeout(POLL, held.wait_for(|held| held.contains_key(id))).await;
+    }
+
+    pub fn blank(&self, id: &str) -> Option<SessionInfo> {
+        self.get(id)?.blank.lock().clone()
+    }
+
+    pub fn blanks(&self) -> Vec<SessionInfo> {
+        self.held.borrow().values().filter_map(|held| held.blank.lock().clone()).collect()
+    }
+
+    pub async fn create(self: &Arc<Self>, cwd: &Path, model: ModelId) -> Result<SessionInfo> {
+        if self.blanks().len() >= MOST_BLANKS {
+            let why = format!("{MOST_BLANKS} sessions have no message yet. Use or delete one");
+            return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, why));
+        }
+        let session = Session::create(self.settings(cwd, None).await?, &self.store, model).await?;
+        let (status, model, usage) = (Status::Completed, session.model().model, Usage::default());
+        let info = SessionInfo {
+            id: session.id().into(),
+            cwd: cwd.to_string_lossy().into(),
+            title: String::new(),
+            created_ms: now_ms(),
+            updated_ms: now_ms(),
+            branched_from: None,
+            summary: Summary { status, model, children: 0, usage },
+        };
+        self.adopt(session, Some(info.clone())).await?;
+        Ok(info)
+    }
+
+    /// The command is carried out whole, even if its client hangs up.
+    pub async fn send(self: &Arc<Self>, info: &SessionInfo, command: Command) -> Result<()> {
+        let (drivers, info) = (self.clone(), info.clone());
+        tokio::spawn(async move {
+            loop {
+                let held = drivers.hold(&info).await?;
+                let open = held.open.read().await;
+                if *open {
+                    held.session.send(command).await?;
+                    let mut blank = held.blank.lock();
+                    blank.take_if(|_| held.session.watch().0.root().is_some());
+                    blank
+                        .iter_mut()
+                        .for_each(|info| info.summary.model = held.session.model().model);
+                    return Ok(());
+                }
+            }
+        })
+        .await?
+    }
+
+    /// Suspends the session's work, if it runs here, and frees it.
+    pub async fn close(self: &Arc<Self>, id: &str) -> Result<()> {
+        let (drivers, Some(held)) = (self.clone(), self.get(id)) else { return Ok(()) };
+        tokio::spawn(async move { drivers.release(&held, |_| true).await }).await?
+    }
+
+    pub async fn close_all(&self) -> Result<()> {
+        *self.stopped.lock().await = true;
+        let all: Vec<_> = self.held.borrow().values().cloned().collect();
+        let closing = all.iter().map(|held| self.release(held, |_| true));
+        futures_util::future::join_all(closing).await.into_iter().collect()
+    }
+
+    async fn hold(self: &Arc<Self>, info: &SessionInfo) -> Result<Arc<Held>> {
+        let stopped = self.stopped.lock().await;
+        match self.get(&info.id) {
+            _ if *stopped => Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "octo is stopping")),
+            Some(held) => Ok(held),
+            None => {
+                let settings = self.settings(Path::new(&info.cwd), Some(&info.id)).await?;
+                self.adopt(Session::open(settings, &self.store, info).await?, None).await
+            }
+        }
+    }
+
+    async fn settings(&self, cwd: &Path, stored: Option<&str>) -> Result<Settings> {
+        let (host, cwd, stored) = (self.host.clone(), cwd.to_owned(), stored.map(str::to_owned));
+        Ok(spawn_blocking(move || host.settings(&cwd, stored.as_deref())).await??)
+    }
+
+    async fn adopt(
+        self: &Arc<Self>,
+        session: Session,
+        blank: Option<SessionInfo>,
+    ) -> Result<Arc<Held>> {
+        let (host, id) = (self.host.clone(), session.id().to_owned());
+        if let Err(error) = spawn_blocking(move || host.driving(&id)).await? {
+            session.close().await?;
+            return Err(error.into());
+        }
+        let (roster, feed) = session.watch();
+        let present = watch::Sender::new(Present::new(roster, session.warnings()));
+        let held = Arc::new(Held { session, present, blank: blank.into(), open: true.into() });
+        self.held.send_modify(|all| drop(all.insert(held.session.id().into(), held.clone())));
+        tokio::spawn(self.clone().attend(held.clone(), feed));
+        Ok(held)
+    }
+
+    /// Keeps a session's `present` up to date until it is let go of.
+    async fn attend(self: Arc<Self>, held: Arc<Held>, mut feed: Feed) {
+        loop {
+            match timeout(LINGER, feed.next()).await {
+                Ok(Some(event)) => held.present.send_modify(|present| present.apply(&event)),
+                Ok(None) => break,
+                Err(_) => match held.session.idle().now_or_never() {
+                    Some(Ok(())) => drop(self.release(&held, at_rest).await),
+                    Some(Err(failure)) => {
+                        held.present
+                            .send_modify(|present| present.failure = Some(failure.to_string()));
+                        // Those who watch get to see why.
+                        tokio::time::sleep(LINGER).await;
+                        break;
+                    }
+                    None => {}
+                },
+            }
+        }
+        let _ = self.release(&held, |_| true).await;
+    }
+
+    async fn release(&self, held: &Held, when: fn(&Roster) -> bool) -> Result<()> {
+        let mut open = held.open.write().await;
+        if !*open || !when(&held.session.watch().0) {
+            return Ok(());
+        }
+        *open = false;
+        let closed = held.session.close().await;
+        self.held.send_modify(|all| drop(all.remove(held.session.id())));
+        held.present.send_modify(|_| {});
+        Ok(closed?)
+    }
+}
+
+/// A session with no message is not in the store, so it can't be let go of.
+fn at_rest(roster: &Roster) -> bool {
+    roster.root().is_some() && !roster.is_busy() && roster.jobs.is_empty()
+}

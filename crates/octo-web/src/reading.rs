@@ -1,0 +1,189 @@
+//! A session as one reader sees it: the stored log, folded, and what its driver knows besides.
+
+use std::collections::{HashMap, HashSet};
+
+use octo_protocol::{
+    AgentId, AgentRow, Entry, Item, ItemKind, Record, Roster, Seq, Status, Transcript, now_ms,
+};
+use octo_store::{Selection, SessionInfo};
+
+use crate::app::App;
+use crate::error::{Failure, Result};
+use crate::present::{Draft, everyone};
+use crate::timeline::Timeline;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Driver {
+    Here,
+    Elsewhere,
+    Nobody,
+}
+
+pub struct Reading {
+    pub info: SessionInfo,
+    pub driver: Driver,
+    /// As it is to be shown: with no driver, nobody is at work.
+    pub roster: Roster,
+    pub transcript: Transcript,
+    pub draft: Draft,
+    pub timeline: Timeline,
+    pub warnings: Vec<String>,
+    stored: Roster,
+    /// What came of each of this agent's calls, by its reply and its id.
+    calls: HashMap<(Seq, String), CallLinks>,
+    last_reply: Seq,
+    open_turns: HashSet<AgentId>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct CallLinks {
+    /// The child that the call set to work.
+    pub child: Option<AgentId>,
+    /// The entry that holds its result.
+    pub ended: Option<Seq>,
+}
+
+impl Reading {
+    pub fn new(info: SessionInfo, agent: AgentId) -> Self {
+        Self {
+            info,
+            driver: Driver::Nobody,
+            roster: Roster::default(),
+            transcript: Transcript::new(agent),
+            draft: Draft::default(),
+            timeline: Timeline::default(),
+            warnings: Vec::new(),
+            stored: Roster::default(),
+            calls: HashMap::new(),
+            last_reply: 0,
+            open_turns: HashSet::new(),
+        }
+    }
+
+    /// All that is stored now. Blocks.
+    pub fn load(app: &App, info: SessionInfo, agent: AgentId) -> Result<Self> {
+        let mut reading = Self::new(info, agent);
+        reading.read_stored(app)?;
+        reading.check_agent().map(|()| reading)
+    }
+
+    /// Catches up. False if the store still lacks entries that the draft comes after, so that
+    /// showing it now would make a reply vanish for a moment. Blocks.
+    pub fn refresh(&mut self, app: &App) -> Result<bool> {
+        self.info = app.find(&self.info.id)?;
+        let Some(held) = app.drivers.get(&self.info.id) else {
+            self.draft = Draft::default();
+            return self.read_stored(app).and_then(|()| self.check_agent()).map(|()| true);
+        };
+        {
+            let present = held.present.borrow();
+            if let Some(failure) = &present.failure {
+                return Err(Failure::conflict(failure));
+            }
+            self.roster.clone_from(&present.roster);
+            self.warnings.clone_from(&present.warnings);
+            self.draft = present.draft(self.transcript.agent());
+        }
+        self.driver = Driver::Here;
+        self.read(app, self.roster.seq)?;
+        self.check_agent().map(|()| self.stored.seq == self.roster.seq)
+    }
+
+    pub fn row(&self) -> Option<&AgentRow> {
+        self.roster.get(self.transcript.agent())
+    }
+
+    /// Whether `Command::Resume` would set anything going.
+    pub fn can_resume(&self) -> bool {
+        let stopped = |root: &AgentRow| root.status != Status::Completed;
+        !self.roster.is_busy()
+            && (!self.open_turns.is_empty() || self.roster.root().is_some_and(stopped))
+    }
+
+    pub fn message(&self, index: usize) -> Result<&Item> {
+        self.transcript.items.get(index).ok_or_else(|| {
+            Failure::not_found(format!("session {} has no message {index}", self.info.id))
+        })
+    }
+
+    pub fn links(&self, item: &Item) -> CallLinks {
+        let ItemKind::Call(call) = &item.kind else { return CallLinks::default() };
+        self.calls.get(&(item.seq, call.call.id.clone())).copied().unwrap_or_default()
+    }
+
+    /// Up to when the work that is still open has lasted, if it goes on.
+    pub fn now_ms(&self) -> Option<u64> {
+        self.roster.is_busy().then(now_ms)
+    }
+
+    fn check_agent(&self) -> Result<()> {
+        match self.transcript.agent() {
+            agent if agent.is_root() || self.row().is_some() => Ok(()),
+            agent => Err(Failure::not_found(format!("session {} has no {agent}", self.info.id))),
+        }
+    }
+
+    fn read_stored(&mut self, app: &App) -> Result<()> {
+        // A driver may come or go during the read, and its work must not look cut off.
+        let was_driven = app.store.is_driven(&self.info.id);
+        self.read(app, Seq::MAX)?;
+        self.roster.clone_from(&self.stored);
+        self.driver = match was_driven || app.store.is_driven(&self.info.id) {
+            true if app.drivers.get(&self.info.id).is_some() => Driver::Here,
+            true => Driver::Elsewhere,
+            false => Driver::Nobody,
+        };
+        if self.driver == Driver::Nobody {
+            self.show_as_interrupted();
+        }
+        Ok(())
+    }
+
+    /// Anticipates what the next driver will record of a crash.
+    fn show_as_interrupted(&mut self) {
+        for row in everyone(&self.stored).filter(|row| row.status.is_active()) {
+            let (seq, record) = (self.roster.seq + 1, Record::TurnSuspended { by_user: false });
+            self.roster.apply_entry(&Entry { seq, at_ms: row.active_at_ms, agent: row.id, record });
+        }
+        self.roster.seq = self.stored.seq;
+        self.roster.jobs.clear();
+    }
+
+    fn read(&mut self, app: &App, up_to: Seq) -> Result<()> {
+        if self.stored.seq < up_to {
+            let (id, after) = (self.info.id.clone(), self.stored.seq);
+            app.store.read(&id, Selection { agent: None, after }, |entry| {
+                if entry.seq <= up_to {
+                    self.apply(&entry);
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, entry: &Entry) {
+        self.stored.apply_entry(entry);
+        self.transcript.apply_entry(entry);
+        self.timeline.apply(entry, &self.stored);
+        match entry.record {
+            Record::TurnOpened { .. } => drop(self.open_turns.insert(entry.agent)),
+            Record::TurnEnded(_) => drop(self.open_turns.remove(&entry.agent)),
+            _ => {}
+        }
+        let (own, reply) = (entry.agent == self.transcript.agent(), self.last_reply);
+        match &entry.record {
+            Record::Reply(_) if own => self.last_reply = entry.seq,
+            Record::CallEnded { result, .. } if own => {
+                self.calls.entry((reply, result.call_id.clone())).or_default().ended =
+                    Some(entry.seq);
+            }
+            Record::TurnOpened { call_id: Some(id), .. }
+            | Record::Mail { call_id: Some(id), .. }
+                if self.transcript.agent().is_root() =>
+            {
+                self.calls.entry((reply, id.clone())).or_default().child = Some(entry.agent);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! HTML that several views share. `maud` escapes all text, and only `markdown` writes markup itself.
+
+pub mod code;
+pub mod icon;
+pub mod items;
+pub mod markdown;
+
+use maud::{Markup, html};
+use octo_protocol::{Status, Usage, now_ms, text};
+use octo_store::SessionInfo;
+
+use self::icon::Icon;
+
+/// The mark for a status: its shape differs too, not its colour alone.
+pub fn mark(status: Status) -> Markup {
+    let icon = match status {
+        Status::Queued => Icon::Clock,
+        Status::Running => Icon::Spinner,
+        Status::Completed => Icon::Check,
+        Status::Incomplete | Status::Interrupted => Icon::Pause,
+        Status::Failed => Icon::Alert,
+        Status::Killed => Icon::Cross,
+    };
+    html! { span class={"mark " (status)} role="img" aria-label=(status) title=(status) { (icon) } }
+}
+
+pub fn spending(usage: &Usage) -> Markup {
+    let detail = format!(
+        "{} sent, {:.0}% from cache; {} received",
+        text::tokens(usage.sent()),
+        usage.cache_share() * 100.0,
+        text::tokens(usage.output_tokens)
+    );
+    html! {
+        span title=(detail) { (text::tokens(usage.total())) " tokens" }
+        span title=[usage.cost_usd.is_none().then_some("This model's price is unknown")] { (text::cost(usage)) }
+    }
+}
+
+pub fn title(info: &SessionInfo) -> &str {
+    if info.title.is_empty() { "New session" } else { &info.title }
+}
+
+pub fn folder_name(info: &SessionInfo) -> String {
+    text::one_line(info.cwd.rsplit('/').find(|name| !name.is_empty()).unwrap_or("/"), 60)
+}
+
+pub fn age(at_ms: u64) -> String {
+    match now_ms().saturating_sub(at_ms) / 60_000 {
+        0 => "just now".into(),
+        minutes @ 1..60 => format!("{minutes}m ago"),
+        minutes @ 60..2880 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    }
+}
+
+/// `tone` is `info`, `warn` or `bad`.
+pub fn banner(tone: &str, icon: Icon, content: Markup) -> Markup {
+    html! { div class={"banner " (tone)} { (icon) (content) } }
+}
+
+/// What the script puts in a modal dialog: a form that calls the API, and `then` goes on.
+pub fn dialog(
+    heading: &str,
+    call: &str,
+    then: Option<&str>,
+    fields: Markup,
+    submit: Markup,
+) -> Markup {
+    html! {
+        form data-call=(call) data-then=[then] {
+            h2 #dialog-title { (heading) }
+            (fields)
+            footer { button type="button" data-close { "Cancel" } (submit) }
+        }
+    }
+}

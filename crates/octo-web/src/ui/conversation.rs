@@ -1,0 +1,195 @@
+//! The conversation of the root or of one child.
+
+use std::collections::BTreeSet;
+
+use axum::Router;
+use axum::extract::{Path, Query, State};
+use axum::routing::{get, post};
+use maud::{Markup, html};
+use octo_protocol::{AgentId, AgentRow, Seq, Status, now_ms, text};
+use octo_store::SessionInfo;
+use serde::Deserialize;
+
+use super::live::Frame;
+use super::{fleet, session};
+use crate::app::{App, Found};
+use crate::error::{Body, Result};
+use crate::reading::Reading;
+use crate::render::icon::Icon;
+use crate::render::{code, items, mark};
+
+/// How many items the page gets at a time.
+const PAGE: usize = 80;
+/// Shown above the entry that a link points to.
+const LEAD_IN: usize = 3;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/s/{id}", get(root))
+        .route("/s/{id}/agents/{agent}", get(child))
+        .route("/s/{id}/earlier/{agent}/{before}", get(earlier))
+        .route("/highlight", post(highlight))
+}
+
+#[derive(Deserialize)]
+struct Place {
+    at: Option<Seq>,
+}
+
+async fn root(Found(info): Found, Query(Place { at }): Query<Place>) -> Markup {
+    let live = format!("view=conversation{}", at.map(|at| format!("&at={at}")).unwrap_or_default());
+    session::page(&info, "", &live, with_fleet(thread(&info, AgentId::ROOT, at)))
+}
+
+async fn child(Found(info): Found, Path((_, agent)): Path<(String, AgentId)>) -> Markup {
+    let live = format!("view=conversation&agent={agent}");
+    session::page(&info, "/agents", &live, with_fleet(thread(&info, agent, None)))
+}
+
+fn with_fleet(thread: Markup) -> Markup {
+    html! { div.split { (thread) aside.rail aria-label="Sub-agents" { (fleet::regions()) } } }
+}
+
+/// An agent's conversation and its composer, opened at the end or at the entry `at`.
+pub fn thread(info: &SessionInfo, agent: AgentId, at: Option<Seq>) -> Markup {
+    let (id, root) = (&info.id, agent.is_root());
+    let whom = if root { String::new() } else { format!("/agents/{agent}") };
+    let hint =
+        if root { "Message octo".into() } else { format!("Steer {agent}, or give it more to do") };
+    html! {
+        div.thread {
+            div data-region="child" {}
+            div.scroll data-follow data-at=[at] tabindex="0" role="region" aria-label="Conversation" {
+                div.column {
+                    button.earlier type="button" hidden data-earlier={"/ui/s/" (id) "/earlier/" (agent) "/"} { "Show earlier messages" }
+                    div.items data-region="items" {}
+                    div.items data-region="draft" {}
+                    div.items data-region="waiting" {}
+                }
+            }
+            div.dock {
+                (session::standing())
+                div data-region="activity" {}
+                form.composer data-call={"POST /api/sessions/" (id) (whom) "/messages"} {
+                    textarea name="text" rows="1" aria-label="Message" placeholder=(hint) data-draft={(id) "/" (agent)} required autofocus {}
+                    button.primary aria-label="Send" { (Icon::Send) }
+                }
+            }
+        }
+    }
+}
+
+/// Which items the page has.
+pub struct Window {
+    next: Option<usize>,
+    at: Option<Seq>,
+    changing: BTreeSet<usize>,
+}
+
+impl Window {
+    pub fn new(resume: Option<usize>, at: Option<Seq>) -> Self {
+        Self { next: resume, at, changing: BTreeSet::new() }
+    }
+}
+
+pub fn draw(frame: &mut Frame, reading: &Reading, window: &mut Window) {
+    let (all, row) = (&reading.transcript.items, reading.row());
+    let from = window.next.unwrap_or_else(|| {
+        let linked = all.partition_point(|item| window.at.is_none_or(|at| item.seq <= at));
+        linked.saturating_sub(LEAD_IN).min(all.len().saturating_sub(PAGE))
+    });
+    let to = all.len().min(from.saturating_add(PAGE));
+    window.next = Some(to);
+    window.changing.extend(from..to);
+    let drawn =
+        window.changing.iter().map(|&index| (index, items::item(reading, index, &all[index])));
+    frame.extend("items", drawn.collect());
+    window.changing.retain(|&index| items::is_changing(reading, &all[index]));
+    frame.resume = Some(window.changing.first().copied().unwrap_or(to));
+    frame.more_at_once = to < all.len();
+
+    frame.list("draft", draft(reading));
+    let waiting = reading.transcript.waiting.iter().map(|(seq, text)| {
+        (seq, html! { article.item.user.waiting { div.said { small { "Waits for the next round" } (items::cut(text)) } } })
+    });
+    frame.list("waiting", waiting);
+    frame.one("activity", row.and_then(|row| activity(reading, row)));
+    frame.one(
+        "child",
+        row.filter(|row| !row.id.is_root()).map(|row| fleet::child_bar(reading, row)),
+    );
+}
+
+fn draft(reading: &Reading) -> Vec<(&'static str, Markup)> {
+    let (text, reasoning) = (&reading.draft.text, &reading.draft.reasoning);
+    let mut parts = Vec::new();
+    if !reasoning.is_empty() {
+        parts.push((
+            "reasoning",
+            html! { article.item.step { (items::reasoning(reasoning, true)) } },
+        ));
+    }
+    if !text.is_empty() {
+        parts.push(("text", html! { article.item.reply { (items::prose(text)) } }));
+    }
+    parts
+}
+
+fn activity(reading: &Reading, row: &AgentRow) -> Option<Markup> {
+    if row.status == Status::Killed {
+        return Some(
+            html! { p.activity.read-only { (mark(row.status)) span.subject { (row.id) " was killed, and takes no more messages." } } },
+        );
+    }
+    let call = |action| format!("POST /api/sessions/{}/{action}", reading.info.id);
+    let children = reading.roster.children().iter();
+    let awaited = children.filter(|child| child.status.is_active() && !child.background).count();
+    let doing = match row.status {
+        Status::Queued => "queued".into(),
+        _ if reading.roster.questions.iter().any(|open| open.agent == row.id) => {
+            "waiting for your answer".into()
+        }
+        _ if row.id.is_root() && awaited > 0 => {
+            format!("waiting for {}", text::count(awaited, "sub-agent"))
+        }
+        _ => text::one_line(row.activity(), 200),
+    };
+    let quiet_ms = now_ms().saturating_sub(row.active_at_ms);
+    row.status.is_active().then(|| {
+        html! {
+            p.activity {
+                (mark(row.status))
+                span.subject { (doing) @if quiet_ms >= 10_000 { " · " (text::duration(quiet_ms)) } }
+                @if row.id.is_root() {
+                    button.quiet.acts type="button" hidden[awaited == 0] data-call=(call("background")) data-shortcut="KeyB"
+                        title="Stop waiting for the sub-agents; they work on (Alt+B)" { (Icon::Background) "Background" }
+                    button.quiet.acts type="button" data-call=(call("interrupt")) data-shortcut="Escape"
+                        title="Stop the root and the sub-agents that it waits for (Esc)" { (Icon::Stop) "Interrupt" }
+                }
+            }
+        }
+    })
+}
+
+async fn earlier(
+    State(app): State<App>,
+    Found(info): Found,
+    Path((_, agent, before)): Path<(String, AgentId, usize)>,
+) -> Result<Markup> {
+    app.blocking(move |app| {
+        let reading = Reading::load(app, info, agent)?;
+        let page = reading.transcript.items.iter().enumerate().take(before);
+        Ok(html! { @for (index, item) in page.skip(before.saturating_sub(PAGE)) { (items::item(&reading, index, item)) } })
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+struct Code {
+    language: String,
+    code: String,
+}
+
+async fn highlight(State(app): State<App>, Body(block): Body<Code>) -> Result<Markup> {
+    app.blocking(move |_| Ok(code::highlight(&block.language, &block.code))).await
+}

@@ -1,0 +1,11 @@
+//! The HTTP API, on the real engine and a scripted model. The page is tested in `browser/`.
+
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod branches;
+mod events;
+mod sessions;
+mod world;
+
+octo_sandbox::helper_in_tests!();
