@@ -178,7 +178,8 @@ This change was just made to ${applied.length} files, each tested alone: ${chang
 
 const summary = [
   `Applied: ${applied.length}. Needed no change: ${unchanged.length}.`,
-  failed.length > 0 && `NOT MIGRATED: ${failed.length}; any edits remain in their agents' worktrees.`,
+  failed.length > 0 &&
+    `NOT MIGRATED: ${failed.length}; any edits remain in their agents' worktrees.`,
   together?.passed === false && "The applied changes DID NOT PASS the tests together.",
 ];
 return {

@@ -27,7 +27,9 @@ const SEVERITIES = ["critical", "major", "minor"];
 
 const { target, intent, concerns = CONCERNS, ...unknown } = args;
 if (Object.keys(unknown).length > 0 || !Array.isArray(concerns) || concerns.length === 0) {
-  throw new Error('review takes {"target"?: "main...HEAD", "intent"?: "...", "concerns"?: ["..."]}');
+  throw new Error(
+    'review takes {"target"?: "main...HEAD", "intent"?: "...", "concerns"?: ["..."]}',
+  );
 }
 
 /** @type {(description: string) => object} */
@@ -47,9 +49,9 @@ const change = [
 ].join("\n");
 
 phase("Review");
-const reviews = await parallel(concerns, (concern) => {
-  /** @type {Promise<{ files: string[], findings: Finding[] }>} */
-  const review = agent(
+/** @type {ItemOutcome<string, { files: string[], findings: Finding[] }>[]} */
+const reviews = await parallel(concerns, (concern) =>
+  agent(
     `Review a change for one concern. Other reviewers have the other concerns.
 
 ${change}
@@ -77,9 +79,8 @@ result when there are none.`,
         },
       }),
     },
-  );
-  return review;
-}).settled();
+  ),
+).settled();
 
 const notReviewed = reviews.flatMap((r) => (r.ok ? [] : [{ concern: r.item, error: r.error }]));
 const reports = reviews.flatMap((review) => (review.ok ? [review.value] : []));
@@ -93,9 +94,9 @@ for (const finding of reports.flatMap((report) => report.findings)) {
 }
 
 phase("Check");
-const checks = await parallel([...distinct.values()], (finding) => {
-  /** @type {Promise<Verdict>} */
-  const verdict = agent(
+/** @type {ItemOutcome<Finding, Verdict>[]} */
+const checks = await parallel([...distinct.values()], (finding) =>
+  agent(
     `A reviewer claims that a change has a defect. Reviewers are often wrong: try to refute it.
 
 ${change}
@@ -115,9 +116,8 @@ Judge its severity afresh. Do not look for other defects.`,
         severity,
       }),
     },
-  );
-  return verdict;
-}).settled();
+  ),
+).settled();
 
 const confirmed = [];
 const refuted = [];
@@ -127,7 +127,11 @@ for (const check of checks) {
   if (!check.ok) {
     unchecked.push({ ...check.item, error: check.error });
   } else if (check.value.real) {
-    confirmed.push({ ...check.item, severity: check.value.severity, evidence: check.value.evidence });
+    confirmed.push({
+      ...check.item,
+      severity: check.value.severity,
+      evidence: check.value.evidence,
+    });
   } else {
     refuted.push({ file, line, title, evidence: check.value.evidence });
   }

@@ -135,7 +135,8 @@
       const lines = failed.slice(0, SHOWN_FAILURES).map(({ index, error }) => {
         return `\n  item ${index}: ${show(error).slice(0, 500)}`;
       });
-      if (failed.length > SHOWN_FAILURES) lines.push(`\n  and ${failed.length - lines.length} more`);
+      if (failed.length > SHOWN_FAILURES)
+        lines.push(`\n  and ${failed.length - lines.length} more`);
       summary.message =
         `${failed.length} of ${ends.length} items failed. To go on without them, use ` +
         `${name}(...).settled()${lines.join("")}`;

@@ -24,10 +24,15 @@ pub fn describe(source: &Source, thrown: &Value<'_>) -> ScriptError {
             format!("the script threw {shown}")
         });
     };
-    let field = |name| error.get::<_, Coerced<String>>(name).map(|text| text.0).unwrap_or_default();
-    let (name, message) = (field("name"), clip(&field("message"), MESSAGE_BYTES));
+    let field = |name| {
+        let text = error.get::<_, Coerced<String>>(name);
+        text.map(|text| clip(&text.0, MESSAGE_BYTES)).unwrap_or_default()
+    };
+    let (name, message) = (field("name"), field("message"));
     let message = match (name.as_str(), message.as_str()) {
-        ("InternalError", "out of memory") => out_of_memory(),
+        // There may have been no room for the message.
+        ("InternalError", "out of memory" | "") => out_of_memory(),
+        ("AggregateError", "") => format!("every promise failed: {}", field("errors")),
         ("RangeError", "Maximum call stack size exceeded") => format!(
             "the script nests too deeply for its {} MB of stack. Look for endless recursion",
             STACK_BYTES / MB
