@@ -19,7 +19,9 @@ pub enum ModelError {
 pub enum ConfigError {
     #[error("unknown provider `{name}`; use one of {}, or add [providers.{name}] to config.toml", known.join(", "))]
     UnknownProvider { name: String, known: Vec<String> },
-    #[error("provider `{provider}` needs an API key: set {variable}")]
+    #[error(
+        "provider `{provider}` needs an API key: set {variable}, or store one with `octo setup`"
+    )]
     MissingKey { provider: String, variable: String },
     #[error("provider `{0}` has no address: set base_url under [providers.{0}] in config.toml")]
     MissingBaseUrl(String),

@@ -14,5 +14,8 @@ mod wire;
 pub use conversation::{Conversation, Progress, ToolUse};
 pub use error::{ConfigError, ModelError};
 pub use message::*;
-pub use provider::{ModelConfig, Prices, Protocol, Provider, ProviderConfig, Providers};
+pub use provider::{
+    ANY_LOCAL_MODEL, LOCAL, LocalHost, ModelConfig, Prices, Protocol, Provider, ProviderConfig,
+    Providers, Serving, ollama_url,
+};
 pub use transport::{HttpRequest, HttpResponse, HttpTransport, Transport};

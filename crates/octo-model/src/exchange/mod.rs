@@ -14,7 +14,7 @@ use self::complaint::Complaint;
 use self::verdict::{Verdict, judge, rate_limited};
 use crate::conversation::Concessions;
 use crate::wire::{self, Draft, Part};
-use crate::{Conversation, ModelError, Progress, Protocol, Reply, Stop, ToolUse, Usage};
+use crate::{Conversation, ModelError, Progress, Protocol, Reply, Serving, Stop, ToolUse, Usage};
 
 /// A request that is refused this often while others are served is refused for its own sake.
 const MAX_RATE_LIMITS: u32 = 50;
@@ -39,12 +39,18 @@ pub async fn run(
     let mut ticket = provider.gate.ticket();
     let (mut faults, mut rate_limits, mut conceded) = (Vec::new(), 0, 0);
     loop {
+        let serving = match &provider.local {
+            Some(local) => {
+                Some(local.serve(&conversation.model.model, conversation.text_tokens()).await?)
+            }
+            None => None,
+        };
         let pass = provider
             .gate
             .enter(ticket, &conversation.model.model)
             .await
             .map_err(|cause| rate_limited(&cause))?;
-        let fault = match try_once(conversation, tools, concessions, progress).await {
+        let fault = match try_once(conversation, serving, tools, concessions, progress).await {
             Ok(reply) => {
                 pass.served();
                 // Only now is it known that the concessions were what it took.
@@ -59,6 +65,9 @@ pub async fn run(
             }
             Err(fault) => fault,
         };
+        if let (Fault::Unreachable(_), Some(local)) = (&fault, &provider.local) {
+            local.host.doubt();
+        }
         if let Fault::Complaint(complaint) = &fault
             && conceded < MAX_CONCESSIONS
             && let Some((next, refused)) = concede(conversation, concessions, complaint)
@@ -107,12 +116,20 @@ pub async fn run(
 
 async fn try_once(
     conversation: &Conversation,
+    serving: Option<Serving>,
     tools: ToolUse,
     concessions: Concessions,
     progress: Listener<'_>,
 ) -> Result<Reply, Fault> {
     let (provider, by) = (&*conversation.provider, conversation.model.clone());
-    let request = provider.request(conversation.body(tools, concessions));
+    let mut request = provider.request(conversation.body(tools, concessions));
+    let _slot = match &serving {
+        Some(serving) => {
+            serving.redirect(&mut request, &by.model);
+            serving.slots.acquire().await.ok()
+        }
+        None => None,
+    };
     let mut decoder = wire::decoder(provider.protocol, concessions.max_output);
     let mut draft = Draft::new(progress);
     let stop = attempt::run(provider, request, &mut *decoder, &mut draft).await;

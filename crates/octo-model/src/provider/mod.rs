@@ -1,6 +1,8 @@
 //! Where models are served, and what is known of them.
 
 mod config;
+mod keys;
+mod local;
 mod models;
 mod ollama;
 mod registry;
@@ -15,8 +17,11 @@ use bytes::Bytes;
 use reqwest::Url;
 
 pub use config::{ModelConfig, Prices, Protocol, ProviderConfig};
+pub use local::{ANY_LOCAL_MODEL, LocalHost, Serving};
 pub(crate) use models::ModelFacts;
+pub use ollama::host_url as ollama_url;
 pub use registry::Providers;
+pub use table::LOCAL;
 
 use crate::exchange::Gate;
 use crate::{HttpRequest, ModelError, Transport};
@@ -31,6 +36,7 @@ pub struct Provider {
     default_model: Option<String>,
     models: Arc<BTreeMap<String, ModelConfig>>,
     ollama: Option<ollama::Windows>,
+    pub(crate) local: Option<local::Hosted>,
     pub(crate) protocol: Protocol,
     pub(crate) key_variable: Option<String>,
     pub(crate) stall_timeout: Duration,
@@ -58,13 +64,16 @@ impl Provider {
         }
     }
 
-    /// On Ollama this can change after the model's first reply.
+    /// On a local server this can change after the model's first reply.
     pub fn context_window(&self, model: &str) -> u64 {
         self.facts(model).window
     }
 
     /// Where requests go, without the parts of the URL that may hold a secret.
     pub fn address(&self) -> String {
+        if let Some(address) = self.local.as_ref().and_then(local::Hosted::address) {
+            return address;
+        }
         format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
     }
 
@@ -73,10 +82,12 @@ impl Provider {
     }
 
     pub(crate) fn facts(&self, model: &str) -> ModelFacts {
-        let known = match &self.ollama {
-            Some(_) if model.ends_with("cloud") => ModelFacts::UNKNOWN,
-            Some(windows) => ModelFacts::free(windows.get(model).unwrap_or(ollama::ASSUMED_WINDOW)),
-            None => ModelFacts::of(model),
+        let free = |window: Option<u64>| ModelFacts::free(window.unwrap_or(ollama::ASSUMED_WINDOW));
+        let known = match (&self.ollama, &self.local) {
+            (Some(_), _) if model.ends_with("cloud") => ModelFacts::UNKNOWN,
+            (Some(windows), _) => free(windows.get(model)),
+            (_, Some(hosted)) => free(hosted.window(model)),
+            _ => ModelFacts::of(model),
         };
         self.models.get(model).map_or(known, |config| known.overridden(config))
     }

@@ -1,6 +1,6 @@
 //! From a provider's name, the environment and the config to a usable provider.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use reqwest::Url;
 use reqwest::header::HeaderName;
 
-use super::table::{self, ANTHROPIC, ANTHROPIC_HEADERS, ANTHROPIC_TOKEN, OLLAMA, ROWS};
-use super::{ModelConfig, Protocol, Provider, ProviderConfig, ollama};
+use super::local::Hosted;
+use super::table::{self, ANTHROPIC, ANTHROPIC_HEADERS, ANTHROPIC_TOKEN, LOCAL, OLLAMA, ROWS};
+use super::{LocalHost, ModelConfig, Protocol, Provider, ProviderConfig, ollama};
 use crate::exchange::Gate;
 use crate::transport::is_loopback;
 use crate::{ConfigError, Transport};
@@ -20,12 +21,12 @@ const HOSTED_STALL_SECONDS: u64 = 300;
 const LOCAL_STALL_SECONDS: u64 = 900;
 /// Keeps deadlines within what the clock can hold.
 const LONGEST_STALL_SECONDS: u64 = 30 * 24 * 3600;
-/// Anything shorter is a placeholder, and hiding it would mangle ordinary words.
-const SHORTEST_KEY: usize = 8;
 
 pub struct Providers {
     env: HashMap<String, String>,
-    configs: BTreeMap<String, ProviderConfig>,
+    pub(super) configs: BTreeMap<String, ProviderConfig>,
+    pub(super) stored_keys: BTreeMap<String, String>,
+    local_host: Option<Arc<dyn LocalHost>>,
     models: Arc<BTreeMap<String, ModelConfig>>,
     base_url_flags: HashMap<String, String>,
     transport: Arc<dyn Transport>,
@@ -39,11 +40,13 @@ impl Providers {
         models: BTreeMap<String, ModelConfig>,
         transport: Arc<dyn Transport>,
     ) -> Self {
-        let (base_url_flags, resolved) = Default::default();
+        let (stored_keys, local_host, base_url_flags, resolved) = Default::default();
         Self {
             env,
             configs: providers,
             models: Arc::new(models),
+            stored_keys,
+            local_host,
             base_url_flags,
             transport,
             resolved,
@@ -56,8 +59,16 @@ impl Providers {
         self.resolved.get_mut().remove(provider);
     }
 
-    pub fn first_with_key(&self) -> Option<String> {
-        self.names().find(|name| self.key(name).is_some()).map(str::to_owned)
+    /// The address that a flag or the config gives.
+    pub fn given_address(&self, name: &str) -> Option<&str> {
+        let configured = || self.configs.get(name)?.base_url.as_ref();
+        self.base_url_flags.get(name).or_else(configured).map(String::as_str)
+    }
+
+    /// Serves the provider `local`.
+    pub fn set_local_host(&mut self, host: Arc<dyn LocalHost>) {
+        self.local_host = Some(host);
+        self.resolved.get_mut().remove(LOCAL);
     }
 
     /// The same provider every time, so that all agents share its rate gate.
@@ -71,55 +82,14 @@ impl Providers {
         Ok(provider)
     }
 
-    /// Every variable that may hold a key of any provider, set or not.
-    pub fn key_variables(&self) -> Vec<String> {
-        let built_in = ROWS.iter().flat_map(|row| row.key_variables).copied();
-        let configured = self.configs.values().filter_map(|config| config.api_key_env.as_deref());
-        let all: BTreeSet<_> = built_in.chain(configured).chain([ANTHROPIC_HEADERS]).collect();
-        all.into_iter().map(str::to_owned).collect()
-    }
-
-    /// The secrets in those variables.
-    pub fn keys(&self) -> Vec<String> {
-        let variables = self.key_variables();
-        let in_headers = self.custom_headers().filter_map(|(name, value)| {
-            let secret = ["auth", "key", "secret", "token"].iter().any(|word| name.contains(word));
-            value.rsplit(' ').next().filter(|_| secret)
-        });
-        let keys =
-            variables.iter().filter_map(|variable| self.variable(variable)).chain(in_headers);
-        keys.filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect()
-    }
-
-    fn names(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         let added =
             self.configs.keys().map(String::as_str).filter(|name| table::row(name).is_none());
         ROWS.iter().map(|row| row.name).chain(added)
     }
 
-    fn variable(&self, name: &str) -> Option<&str> {
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
         self.env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-    }
-
-    fn key_variables_of(&self, name: &str) -> Vec<&str> {
-        match self.configs.get(name).and_then(|config| config.api_key_env.as_deref()) {
-            Some(variable) => vec![variable],
-            None => table::row(name).map(|row| row.key_variables.to_vec()).unwrap_or_default(),
-        }
-    }
-
-    /// A provider's key, after the variable that holds it.
-    fn key(&self, name: &str) -> Option<(&str, &str)> {
-        self.key_variables_of(name)
-            .into_iter()
-            .find_map(|variable| Some((variable, self.variable(variable)?)))
-    }
-
-    fn custom_headers(&self) -> impl Iterator<Item = (String, &str)> {
-        let lines = self.variable(ANTHROPIC_HEADERS).unwrap_or_default().lines();
-        lines
-            .filter_map(|line| line.split_once(':'))
-            .map(|(name, value)| (name.trim().to_lowercase(), value.trim()))
     }
 
     fn resolve(&self, name: &str) -> Result<Provider, ConfigError> {
@@ -129,7 +99,12 @@ impl Providers {
             return Err(ConfigError::UnknownProvider { name: name.to_owned(), known });
         }
         let config = config.cloned().unwrap_or_default();
-        let protocol = config.protocol.or(row.map(|row| row.protocol)).unwrap_or(Protocol::Chat);
+        let local_host = self.local_host.clone().filter(|_| name == LOCAL);
+        let protocol = config
+            .protocol
+            .filter(|_| name != LOCAL)
+            .or(row.map(|row| row.protocol))
+            .unwrap_or(Protocol::Chat);
         let url = endpoint(self.base_url(name, &config)?, protocol);
 
         let key = self.key(name);
@@ -148,7 +123,7 @@ impl Providers {
             });
         }
 
-        let usual_stall = if name == OLLAMA || is_loopback(&url) {
+        let usual_stall = if name == OLLAMA || name == LOCAL || is_loopback(&url) {
             LOCAL_STALL_SECONDS
         } else {
             HOSTED_STALL_SECONDS
@@ -169,6 +144,7 @@ impl Providers {
             max_retries,
             models: self.models.clone(),
             ollama: (name == OLLAMA).then(ollama::Windows::default),
+            local: local_host.map(Hosted::new),
             transport: self.transport.clone(),
             gate: Gate::new(max_retries),
         })

@@ -1,9 +1,10 @@
 //! The built-in providers.
 
-use super::Protocol;
+use super::{ANY_LOCAL_MODEL, Protocol};
 
 pub const ANTHROPIC: &str = "anthropic";
 pub const OLLAMA: &str = "ollama";
+pub const LOCAL: &str = "local";
 pub const ANTHROPIC_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 pub const ANTHROPIC_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 
@@ -88,6 +89,8 @@ pub const ROWS: &[Row] = &[
         base_url_variable: Some("OLLAMA_HOST"),
         ..chat(OLLAMA, "http://localhost:11434/v1", &[], None)
     },
+    // Its host replaces the address in every request.
+    chat(LOCAL, "http://localhost/v1", &[], Some(ANY_LOCAL_MODEL)),
 ];
 
 pub fn row(name: &str) -> Option<&'static Row> {

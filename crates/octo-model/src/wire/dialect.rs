@@ -12,6 +12,13 @@ use crate::{Call, CallResult, Prefix, Protocol, Provider};
 /// Messages requires a limit, even for a model that octo does not know.
 const REQUIRED_OUTPUT_LIMIT: u64 = 32_000;
 
+/// How every request begins.
+pub fn opening(model: &str) -> Writer {
+    let mut out = Writer::default();
+    out.raw(r#"{"stream":true"#).field("model", model);
+    out
+}
+
 #[derive(Clone, Copy)]
 pub struct Dialect {
     protocol: Protocol,
@@ -63,8 +70,7 @@ impl Dialect {
 
     /// Everything before the first message. It ends inside the list of messages.
     pub fn head(self, model: &str, effort: Option<&str>, prefix: &Prefix) -> Bytes {
-        let mut out = Writer::default();
-        out.raw(r#"{"stream":true"#).field("model", model);
+        let mut out = opening(model);
         let system = Some(prefix.system.as_str()).filter(|system| !system.trim().is_empty());
         if !prefix.tools.is_empty() {
             let write = match self.protocol {

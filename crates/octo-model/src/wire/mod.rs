@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use dialect::Dialect;
+pub use dialect::{Dialect, opening};
 pub use draft::{Draft, Ending};
 pub use encoded::{Encoded, Part, Writer, tokens_in};
 pub use sse::EventSplitter;

@@ -92,7 +92,7 @@ async fn extra_headers_go_to_their_own_provider() {
 fn a_set_up_mistake_names_the_way_forward() {
     let config = json!({"providers": {"mine": {}}});
     for (name, env, words) in [
-        ("nope", None, "ollama, mine, or add [providers.nope]"),
+        ("nope", None, "ollama, local, mine, or add [providers.nope]"),
         ("kimi", Some(("MOONSHOT_API_KEY", " ")), "set MOONSHOT_API_KEY"),
         ("mine", None, "set base_url"),
         (CHAT, Some(("OPENAI_BASE_URL", "localhost:8080")), "OPENAI_BASE_URL is not a web address"),
