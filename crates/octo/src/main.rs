@@ -23,6 +23,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     match cli.command {
         None => commands::run::run(cli.run, cli.flags),
         Some(Command::Agents { action }) => commands::agents::run(action, cli.flags),
+        Some(Command::Serve { port }) => commands::serve::run(port, cli.flags),
         Some(Command::Sessions { action }) => {
             commands::sessions::run(action, cli.flags.wants_json())
         }

@@ -61,6 +61,12 @@ pub enum Command {
         #[command(subcommand)]
         action: agents::Action,
     },
+    /// Serve the web UI and the HTTP API on this machine
+    Serve {
+        /// The port; 0 for any [default: 6286 if it is free, else any]
+        #[arg(long, value_name = "N")]
+        port: Option<u16>,
+    },
     /// List, show, export and delete stored sessions
     Sessions {
         #[command(subcommand)]

@@ -2,4 +2,5 @@
 
 pub mod agents;
 pub mod run;
+pub mod serve;
 pub mod sessions;

@@ -15,16 +15,25 @@ use crate::output::note;
 use crate::setup::{self, Choices, Setup};
 
 pub fn run(request: Run, flags: Choices) -> anyhow::Result<Exit> {
+    refuse_inside_child()?;
+    let setup = Setup::load(setup::places_here()?, flags)?;
+    let prompt = prompt::gather(&request)?;
+    on_runtime(start(setup, &request, prompt))
+}
+
+pub fn refuse_inside_child() -> anyhow::Result<()> {
     if env::var_os(octo_tools::CHILD_MARKER).is_some() {
         return Err(usage(
             "a sub-agent's command can't run agents. Do the work yourself, or say in your report \
              what is left to delegate",
         ));
     }
-    let setup = Setup::load(setup::places_here()?, flags)?;
-    let prompt = prompt::gather(&request)?;
+    Ok(())
+}
+
+pub fn on_runtime(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let exit = runtime.block_on(start(setup, &request, prompt));
+    let exit = runtime.block_on(work);
     // A search or a write to a full pipe may still hold a thread, and must not hold the exit.
     runtime.shutdown_background();
     exit
