@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::{At, Error, Result};
-use crate::listing::{Listing, State, View, indexed_but_ignored};
+use crate::listing::{Listing, State, View};
 use crate::permissions::{Permissions, folders_of};
 use crate::repository::{self, Repository};
 use crate::store::Store;
@@ -87,43 +87,62 @@ fn attempt(store: &Store, subject: Subject) -> Result<Capture> {
     Ok(capture)
 }
 
+/// Lists the folder, after dropping from the index what has become ignored and is not tracked.
+fn list(view: &View, repository: Option<&Repository>, subject: Subject) -> Result<Found> {
+    let drops_ignored =
+        matches!(subject, Subject::Project | Subject::Checkpoint { within_turn: false });
+    let (listing, tracked, now_ignored) = thread::scope(|scope| {
+        let tracked = repository.map(|repository| scope.spawn(|| repository.tracked()));
+        let now_ignored = drops_ignored.then(|| scope.spawn(|| view.indexed_but_ignored()));
+        let paths = |job: Option<_>| job.map_or(Ok(Vec::new()), finish);
+        (view.list(), paths(tracked), paths(now_ignored))
+    });
+    let (mut listing, mut tracked, mut unwanted) = (listing?, tracked?, now_ignored?);
+    let mut folders = folders(listing.entries().filter(|e| e.0 != State::Ignored).map(|e| e.1));
+    if !matches!(subject, Subject::Worktree { .. }) {
+        for nested in folders.iter().filter(|folder| view.is_nested_repository(folder)) {
+            tracked.extend(view.tracked_in(nested)?);
+        }
+    }
+    tracked.sort();
+    unwanted.retain(|path| tracked.binary_search(path).is_err());
+    if !unwanted.is_empty() {
+        remove(view, &unwanted)?;
+        listing = view.list()?;
+    }
+    let ignored: BTreeSet<_> =
+        listing.entries().filter(|e| e.0 == State::Ignored).map(|e| e.1.to_owned()).collect();
+    let mut forced: Vec<_> =
+        ignored.iter().flat_map(|path| at_or_under(&tracked, path)).cloned().collect();
+    forced.retain(|path| !beyond_symlink(view.root, path));
+    folders.extend(self::folders(forced.iter().map(OsString::as_os_str)));
+    Ok(Found { listing, ignored, forced, folders })
+}
+
+struct Found {
+    listing: Listing,
+    ignored: BTreeSet<OsString>,
+    /// Ignored but tracked, and not yet in the index.
+    forced: Vec<OsString>,
+    folders: BTreeSet<OsString>,
+}
+
+fn at_or_under<'a>(sorted: &'a [OsString], path: &OsStr) -> impl Iterator<Item = &'a OsString> {
+    let from = &sorted[sorted.partition_point(|other| other.as_os_str() < path)..];
+    let prefixed = from.iter().take_while(|other| other.as_bytes().starts_with(path.as_bytes()));
+    prefixed.filter(|other| matches!(other.as_bytes().get(path.len()), None | Some(b'/')))
+}
+
 fn record(
     view: &View,
     repository: Option<&Repository>,
     subject: Subject,
     started: SystemTime,
 ) -> Result<Capture> {
-    let drops_ignored =
-        matches!(subject, Subject::Project | Subject::Checkpoint { within_turn: false });
-    let (listing, tracked, now_ignored) = thread::scope(|scope| {
-        let tracked = repository.map(|repository| {
-            let git = repository.git().config("core.excludesFile", view.excludes);
-            scope.spawn(|| indexed_but_ignored(git))
-        });
-        let now_ignored = drops_ignored.then(|| scope.spawn(|| indexed_but_ignored(view.git())));
-        let paths = |job: Option<_>| job.map_or(Ok(Vec::new()), finish);
-        (view.list(), paths(tracked), paths(now_ignored))
-    });
-    let (listing, mut tracked) = (listing?, BTreeSet::from_iter(tracked?));
-    let (ignored, mut files) = split(&listing);
-    let listed_folders = folders(files.iter().map(|(_, path)| *path));
-    if !matches!(subject, Subject::Worktree { .. }) {
-        for nested in listed_folders.iter().filter(|folder| view.is_nested_repository(folder)) {
-            tracked.extend(view.tracked_in(nested)?);
-        }
-    }
-    let unwanted: BTreeSet<_> = now_ignored?.into_iter().filter(|p| !tracked.contains(p)).collect();
-    if !unwanted.is_empty() {
-        // Listing again tells which whole folders are ignored now.
-        remove(view, &Vec::from_iter(unwanted))?;
-        return record(view, repository, subject, started);
-    }
-    let forced: Vec<_> =
-        tracked.iter().filter(|p| covers(&ignored, p) && !beyond_symlink(view.root, p)).collect();
+    let Found { listing, ignored, forced, folders } = list(view, repository, subject)?;
+    let mut files: Vec<_> = listing.entries().filter(|entry| entry.0 != State::Ignored).collect();
     files.extend(forced.iter().map(|path| (State::New, path.as_os_str())));
-    let forced_folders = folders(forced.iter().map(|path| path.as_os_str()));
-    let all_folders = listed_folders.union(&forced_folders);
-    files.extend(all_folders.map(|folder| (State::Folder, *folder)));
+    files.extend(folders.iter().map(|folder| (State::Folder, folder.as_os_str())));
 
     let limit = matches!(subject, Subject::Checkpoint { .. }).then_some(CHECKPOINT_FILE_LIMIT);
     let survey = Survey::new(view.root, &files, limit.unwrap_or(u64::MAX))?;
@@ -147,12 +166,7 @@ pub fn finish<T>(job: ScopedJoinHandle<T>) -> T {
     job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn split(listing: &Listing) -> (BTreeSet<OsString>, Vec<(State, &OsStr)>) {
-    let (ignored, files): (Vec<_>, _) = listing.entries().partition(|e| e.0 == State::Ignored);
-    (ignored.into_iter().map(|(_, path)| path.to_owned()).collect(), files)
-}
-
-fn folders<'a>(files: impl Iterator<Item = &'a OsStr>) -> BTreeSet<&'a OsStr> {
+fn folders<'a>(files: impl Iterator<Item = &'a OsStr>) -> BTreeSet<OsString> {
     let mut folders = BTreeSet::new();
     let mut last: &[u8] = &[];
     for file in files {
@@ -160,7 +174,7 @@ fn folders<'a>(files: impl Iterator<Item = &'a OsStr>) -> BTreeSet<&'a OsStr> {
         let beside_last = bytes.strip_prefix(last).is_some_and(|name| !name.contains(&b'/'));
         if !beside_last {
             last = &bytes[..bytes.iter().rposition(|b| *b == b'/').map_or(0, |slash| slash + 1)];
-            folders.extend(folders_of(file));
+            folders.extend(folders_of(file).map(OsStr::to_owned));
         }
     }
     folders

@@ -61,7 +61,7 @@ fn sweep_history(layout: &Layout) -> Result<BTreeSet<String>> {
     }
     journal.save(layout)?;
     let spans = journal.done.iter().chain(&journal.undone).map(|span| span.edits.as_str());
-    let lists: BTreeSet<_> = spans.chain(journal.pending.as_ref().map(|p| &*p.edits)).collect();
+    let lists: BTreeSet<_> = spans.chain(journal.pending.as_deref()).collect();
     keep_only(&layout.edits, |name| lists.contains(name))?;
     keep_only(&layout.running, |name| journal.open.iter().any(|open| open.presence == name))?;
     keep_only(&layout.history, |name| !name.starts_with(".tmp"))?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::capture::Capture;
 use crate::disk::{self, Lock};
 use crate::edit::Edit;
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::rewrite::Plan;
 use crate::store::{Layout, Store};
 
@@ -39,13 +39,6 @@ pub struct Span {
     pub doubtful: Vec<OsString>,
 }
 
-/// A rewrite under way. Whoever finds one takes it back.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Pending {
-    pub edits: String,
-    started: SystemTime,
-}
-
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Journal {
     /// Oldest first, like the other lists.
@@ -54,11 +47,17 @@ pub struct Journal {
     pub open: Vec<OpenTurn>,
     /// The latest capture, while a turn is open.
     pub last: Option<Capture>,
-    pub pending: Option<Pending>,
+    /// The edits of a rewrite under way. Whoever finds them takes them back.
+    pub pending: Option<String>,
 }
 
 fn path(layout: &Layout) -> PathBuf {
     layout.history.join("journal")
+}
+
+fn written(layout: &Layout, edits: &str) -> Result<SystemTime> {
+    let path = layout.edits.join(edits);
+    path.metadata().and_then(|file| file.modified()).at(path)
 }
 
 pub fn is_expired(time: SystemTime) -> bool {
@@ -70,10 +69,7 @@ impl Journal {
     pub fn load(layout: &Layout) -> Result<Self> {
         let path = path(layout);
         let mut journal: Self = if path.exists() { disk::load(&path)? } else { Self::default() };
-        let fresh = |span: &Span| {
-            let written = layout.edits.join(&span.edits).metadata().and_then(|m| m.modified());
-            written.is_ok_and(|time| !is_expired(time))
-        };
+        let fresh = |span: &Span| written(layout, &span.edits).is_ok_and(|time| !is_expired(time));
         journal.done.retain(fresh);
         journal.undone.retain(fresh);
         Ok(journal)
@@ -125,7 +121,7 @@ impl<'a> Locked<'a> {
         let edits = save_edits(layout, &plan.edits)?;
         let mut next = self.journal.clone();
         update(&mut next, edits.clone());
-        self.journal.pending = Some(Pending { edits: edits.clone(), started: SystemTime::now() });
+        self.journal.pending = Some(edits.clone());
         self.save()?;
         match plan.carry_out(self.store, &edits, since).and_then(|()| next.save(layout)) {
             Ok(()) => {
@@ -143,9 +139,11 @@ impl<'a> Locked<'a> {
 
     fn roll_back(&mut self) -> Result<()> {
         let Some(pending) = self.journal.pending.take() else { return Ok(()) };
-        let edits = load_edits(&self.store.layout, &pending.edits)?;
+        let edits = load_edits(&self.store.layout, &pending)?;
         let plan = Plan::new(self.store, edits.into_iter().map(Edit::reversed).collect())?;
-        plan.carry_out(self.store, &pending.edits, pending.started)?;
+        // By the file system's clock, which lags the system's and also dates the folders.
+        let started = written(&self.store.layout, &pending)?;
+        plan.carry_out(self.store, &pending, started)?;
         self.save()
     }
 }

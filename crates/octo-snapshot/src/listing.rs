@@ -28,11 +28,11 @@ pub enum State {
     Folder,
 }
 
-pub struct Listing(Vec<u8>);
+pub struct Listing(Vec<(State, OsString)>);
 
 impl Listing {
-    pub fn entries(&self) -> impl Iterator<Item = (State, &OsStr)> {
-        fields(&self.0).filter_map(|line| {
+    fn parse(status: &[u8]) -> Self {
+        let entry = |line: &OsStr| {
             let [_, state, _, path @ ..] = line.as_bytes() else { return None };
             let state = match state {
                 b' ' => State::Unchanged,
@@ -42,8 +42,13 @@ impl Listing {
                 _ => State::Changed,
             };
             let path = if let [folder @ .., b'/'] = path { folder } else { path };
-            Some((state, OsStr::from_bytes(path)))
-        })
+            Some((state, OsStr::from_bytes(path).to_owned()))
+        };
+        Self(fields(status).filter_map(entry).collect())
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (State, &OsStr)> {
+        self.0.iter().map(|(state, path)| (*state, path.as_os_str()))
     }
 }
 
@@ -59,7 +64,7 @@ impl View<'_> {
         let mut entered = Vec::new();
         loop {
             let status = "status --porcelain -z -uall --ignored=matching --no-renames";
-            let listing = Listing(self.git().words(status).run()?);
+            let listing = Listing::parse(&self.git().words(status).run()?);
             let nested: Vec<_> = listing
                 .entries()
                 .filter(|(state, _)| matches!(state, State::New | State::Changed))
@@ -103,9 +108,8 @@ impl View<'_> {
         let tracked = self.git().index(&index).words("ls-files -z").paths().unwrap_or_default();
         Ok(tracked.iter().map(|path| Path::new(nested).join(path).into()).collect())
     }
-}
 
-/// The entries of an index that the ignore rules match.
-pub fn indexed_but_ignored(git: Git) -> Result<Vec<OsString>> {
-    git.words("ls-files -z --cached --ignored --exclude-standard").paths()
+    pub fn indexed_but_ignored(&self) -> Result<Vec<OsString>> {
+        self.git().words("ls-files -z --cached --ignored --exclude-standard").paths()
+    }
 }

@@ -38,8 +38,12 @@ impl Repository {
         Ok(common.map(|common| Self { project: project.to_owned(), common: project.join(common) }))
     }
 
-    pub fn git(&self) -> Git {
+    fn git(&self) -> Git {
         git_at(&self.project)
+    }
+
+    pub fn tracked(&self) -> Result<Vec<OsString>> {
+        self.git().words("ls-files -z").paths()
     }
 
     pub fn uses_sha256(&self) -> Result<bool> {

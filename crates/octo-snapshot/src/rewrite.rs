@@ -25,6 +25,8 @@ pub struct Plan {
     pub blocked: BTreeSet<PathBuf>,
     /// How each file to be replaced or removed looked when it was checked.
     checked: HashMap<OsString, Stat>,
+    /// The folders above files that are to be absent, whether or not they already are.
+    vacated: BTreeSet<OsString>,
 }
 
 fn open_project(store: &Store) -> Result<Folder> {
@@ -45,6 +47,9 @@ impl Plan {
         edits.sort_by_key(|edit| edit.to.is_some());
         for edit in edits {
             let path = edit.path.clone();
+            if edit.to.is_none() {
+                plan.vacated.extend(folders_of(&path).map(OsStr::to_owned));
+            }
             plan.consider(&root, edit, &mut blobs).at(path)?;
         }
         Ok(plan)
@@ -95,18 +100,25 @@ impl Plan {
         Ok(true)
     }
 
-    /// Writes all contents aside before it touches a file, so a full disk stops it early. A folder
-    /// that this empties is removed, unless it was made before `since`.
+    /// A folder that this empties is removed, unless it was made before `since`.
     pub fn carry_out(&self, store: &Store, id: &str, since: SystemTime) -> Result<()> {
-        let name = staging_name(id);
+        let (root, name) = (open_project(store)?, staging_name(id));
         let aside = store.project.join(&name);
         disk::remove(&aside)?;
-        if self.edits.is_empty() {
-            return Ok(());
+        if !self.edits.is_empty() {
+            let staging = root.make_child(name.as_ref(), 0o700).at(&aside)?;
+            staging.create(".gitignore", 0o600).and_then(|mut f| f.write_all(b"*\n")).at(&aside)?;
+            self.write_files(store, &root, &staging)?;
         }
-        let root = open_project(store)?;
-        let staging = root.make_child(name.as_ref(), 0o700).at(&aside)?;
-        staging.create(".gitignore", 0o600).and_then(|mut f| f.write_all(b"*\n")).at(&aside)?;
+        for folder in self.vacated.iter().rev() {
+            // This fails for a folder that still holds something.
+            let _ = remove_if_newer(&root, folder, since);
+        }
+        disk::remove(&aside)
+    }
+
+    /// Writes all contents aside before it touches a file, so a full disk stops it early.
+    fn write_files(&self, store: &Store, root: &Folder, staging: &Folder) -> Result<()> {
         let mut blobs = Blobs::new(store.git())?;
         for (number, edit) in self.edits.iter().enumerate() {
             if let Some(to) = &edit.to {
@@ -114,15 +126,9 @@ impl Plan {
             }
         }
         for (number, edit) in self.edits.iter().enumerate() {
-            self.put(&root, edit, &staging, &number.to_string()).at(&edit.path)?;
+            self.put(root, edit, staging, &number.to_string()).at(&edit.path)?;
         }
-        let removed = self.edits.iter().filter(|edit| edit.to.is_none());
-        let folders: BTreeSet<_> = removed.flat_map(|edit| folders_of(&edit.path)).collect();
-        for folder in folders.into_iter().rev() {
-            // This fails for a folder that still holds something.
-            let _ = remove_if_newer(&root, folder, since);
-        }
-        disk::remove(&aside)
+        Ok(())
     }
 
     fn put(&self, root: &Folder, edit: &Edit, staging: &Folder, staged: &str) -> io::Result<()> {

@@ -47,7 +47,8 @@ impl Layout {
     }
 
     pub fn git(&self) -> Git {
-        Git::new(&self.git_dir).config("core.fsync", "loose-object,index")
+        let git = Git::new(&self.git_dir).config("core.fsyncMethod", "batch");
+        git.config("core.fsync", "loose-object,index")
     }
 
     pub fn scratch_folder(&self) -> Result<TempDir> {

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use octo_snapshot::Error;
 
-use crate::fixture::{Project, paths, state};
+use crate::fixture::{Project, differing, paths, state};
 use crate::process::{outcome, process};
 
 #[test]
@@ -26,14 +26,16 @@ fn a_killed_turn_is_undone_but_not_the_edits_after_it() {
 #[test]
 fn an_apply_killed_at_any_stage_is_all_or_nothing() {
     let fill = |text| format!("for n in $(seq 100 299); do echo {text} $n > f$n; done");
-    let stages: [fn(&Project) -> bool; 3] = [
+    let stages: [fn(&Project) -> bool; 4] = [
         |project| project.data.join("snapshots/scratch").read_dir().unwrap().next().is_some(),
         |project| project.root.read_dir().unwrap().count() > 200,
         |project| !project.root.join("f100").exists(),
+        |project| project.root.join("d").exists(),
     ];
     for reached in stages {
         let project = Project::new(&fill("old"));
-        let worktree = project.child("w", &format!("{}; rm f100; mkdir d; touch d/x", fill("new")));
+        let worktree = project
+            .child("w", &format!("{}; rm f100; mkdir -p d/e/f/g; touch d/e/f/g/x", fill("new")));
         let (before, after) = (project.state(), state(worktree.path()));
         let mut other = process(&project, "", "apply w").spawn().unwrap();
         while !reached(&project) && other.try_wait().unwrap().is_none() {
@@ -42,7 +44,8 @@ fn an_apply_killed_at_any_stage_is_all_or_nothing() {
         other.kill().unwrap();
         other.wait().unwrap();
         project.turn("next", "true");
-        assert!(project.state() == before || project.state() == after);
+        let now = project.state();
+        assert!(now == before || now == after, "{:?}", differing(&now, &before));
         if let Some(worktree) = project.snapshots.worktree("w") {
             worktree.apply(&|_| true).unwrap();
         }
