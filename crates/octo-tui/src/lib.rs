@@ -34,7 +34,8 @@ const GRACE: Duration = Duration::from_secs(3);
 /// How sessions are set up, which depends on flags and configuration that the UI never sees.
 pub trait Host: Send {
     /// The settings and the root's model for a stored session, or for a new one.
-    fn prepare(&self, stored: Option<&SessionInfo>) -> Result<(Settings, ModelId), EngineError>;
+    fn prepare(&mut self, stored: Option<&SessionInfo>)
+    -> Result<(Settings, ModelId), EngineError>;
 
     /// Called once for each session that the UI drives, before anything runs in it.
     fn opened(&self, _session: &Session, _settings: &Settings) -> Result<(), EngineError> {

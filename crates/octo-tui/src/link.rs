@@ -34,7 +34,7 @@ pub struct Link {
 impl Link {
     /// Opens `stored`, or else starts a session.
     pub async fn new(
-        launch: &Launch,
+        launch: &mut Launch,
         stored: Option<&SessionInfo>,
         mailbox: Mailbox,
     ) -> Result<Self, EngineError> {

@@ -85,11 +85,12 @@ pub struct App {
 }
 
 pub async fn run(
-    launch: Launch,
+    mut launch: Launch,
     mailbox: Mailbox,
     mut inbox: UnboundedReceiver<Message>,
 ) -> Result<Ending, Error> {
-    let link = Link::new(&launch, launch.session.as_ref(), mailbox.clone()).await?;
+    let stored = launch.session.take();
+    let link = Link::new(&mut launch, stored.as_ref(), mailbox.clone()).await?;
     let mut terminal = Terminal::take()?;
     let keys = mailbox.clone();
     terminal::listen(move |input| {

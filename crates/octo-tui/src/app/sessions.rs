@@ -65,7 +65,7 @@ impl App {
 
     /// Goes to a stored session, or to a new  one.
     pub async fn switch_session(&mut self, stored: Option<SessionInfo>) -> Result<(), EngineError> {
-        let next = Link::new(&self.launch, stored.as_ref(), self.mailbox.clone()).await?;
+        let next = Link::new(&mut self.launch, stored.as_ref(), self.mailbox.clone()).await?;
         if let (None, Some(choice)) = (stored, &self.chosen_model) {
             next.send(choice.clone());
         }

@@ -19,7 +19,7 @@ const NOW_MS: u64 = 12_000;
 const LATER: Duration = Duration::from_secs(1);
 
 impl Host for Places {
-    fn prepare(&self, _: Option<&SessionInfo>) -> Result<(Settings, ModelId), EngineError> {
+    fn prepare(&mut self, _: Option<&SessionInfo>) -> Result<(Settings, ModelId), EngineError> {
         let key = [("ANTHROPIC_API_KEY".into(), "unused".into())].into();
         let providers = Providers::new(key, [].into(), [].into(), ScriptedModel::new().transport());
         let settings = Settings {
@@ -47,7 +47,7 @@ impl Scene {
         let scratch = Scratch::new();
         let places = Places::discover(&scratch.project, &scratch.home, None).unwrap();
         let store = Store::open(&places.octo_home).unwrap();
-        let launch = Launch {
+        let mut launch = Launch {
             host: Box::new(places),
             store,
             session: None,
@@ -56,7 +56,7 @@ impl Scene {
             resume_command: None,
         };
         let mailbox = tokio::sync::mpsc::unbounded_channel().0;
-        let link = Link::new(&launch, None, mailbox.clone()).await.unwrap();
+        let link = Link::new(&mut launch, None, mailbox.clone()).await.unwrap();
         let mut app = App::new(launch, link, mailbox, Size { width, height });
         app.in_tmux = false;
         app.scrollback.take();

@@ -4,3 +4,4 @@ pub mod agents;
 pub mod run;
 pub mod serve;
 pub mod sessions;
+pub mod tui;

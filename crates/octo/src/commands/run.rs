@@ -4,8 +4,8 @@ use std::env;
 use std::path::Path;
 
 use octo_catalog::Places;
-use octo_engine::Session;
-use octo_protocol::{AgentId, Command};
+use octo_engine::{Session, Settings};
+use octo_protocol::{AgentId, Command, ModelId};
 use octo_store::{SessionInfo, Store};
 
 use crate::cli::Run;
@@ -17,6 +17,9 @@ use crate::setup::{self, Choices, Setup};
 pub fn run(request: Run, flags: Choices) -> anyhow::Result<Exit> {
     refuse_inside_child()?;
     let setup = Setup::load(setup::places_here()?, flags)?;
+    if super::tui::is_wanted(&request, &setup) {
+        return on_runtime(super::tui::run(setup, &request));
+    }
     let prompt = prompt::gather(&request)?;
     on_runtime(start(setup, &request, prompt))
 }
@@ -44,12 +47,14 @@ async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyho
     // No agent runs yet, so the store's blocking calls hold nothing up.
     let store = Store::open(&setup.places.octo_home)?;
     let stored = stored_session(&store, request, &setup.places)?;
-    let mut earlier = Choices::default();
-    if let Some(stored) = &stored {
-        setup.places = places_of(stored, setup.places)?;
-        earlier = setup::recall(&store, &stored.id)?;
+    let here = setup.places.cwd.clone();
+    let (settings, model) = settings_of(stored.as_ref(), &mut setup, &store)?;
+    if settings.places.cwd != here {
+        note(format_args!(
+            "working in {}, the session's own directory",
+            settings.places.cwd.display()
+        ));
     }
-    let (settings, model) = setup.headless(&earlier)?;
     let provider = settings.providers.get(&model.provider).map_err(usage)?;
     let session = match &stored {
         Some(stored) => Session::open(settings, &store, stored).await?,
@@ -73,7 +78,7 @@ async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyho
     headless::run(&session, opening, setup.format(), signals).await
 }
 
-fn stored_session(
+pub fn stored_session(
     store: &Store,
     request: &Run,
     here: &Places,
@@ -93,6 +98,20 @@ fn stored_session(
     }
 }
 
+/// The settings and model of a stored session, to whose directory `setup` moves, or of a new one.
+pub fn settings_of(
+    stored: Option<&SessionInfo>,
+    setup: &mut Setup,
+    store: &Store,
+) -> anyhow::Result<(Settings, ModelId)> {
+    let mut earlier = Choices::default();
+    if let Some(stored) = stored {
+        setup.places = places_of(stored, setup.places.clone())?;
+        earlier = setup::recall(store, &stored.id)?;
+    }
+    setup.headless(&earlier)
+}
+
 /// A session's history is about the files of its own directory, so it runs nowhere else.
 fn places_of(session: &SessionInfo, here: Places) -> anyhow::Result<Places> {
     let SessionInfo { id, cwd, .. } = session;
@@ -100,12 +119,10 @@ fn places_of(session: &SessionInfo, here: Places) -> anyhow::Result<Places> {
         return Ok(here);
     }
     let places = Places::discover(Path::new(cwd), &here.home, Some(&here.octo_home));
-    let places = places.map_err(|cause| {
+    places.map_err(|cause| {
         usage(format!(
             "session {id} works in {cwd}, which can't be used: {cause}. Put that folder back, or \
              read the session with `octo sessions show {id}`"
         ))
-    })?;
-    note(format_args!("working in {cwd}, the session's own directory"));
-    Ok(places)
+    })
 }

@@ -77,6 +77,6 @@ impl Host for Sessions {
     }
 }
 
-fn unusable(error: anyhow::Error) -> EngineError {
+pub fn unusable(error: anyhow::Error) -> EngineError {
     EngineError::Config(format!("{error:#}"))
 }
