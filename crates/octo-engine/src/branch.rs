@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use octo_protocol::{AgentId, CallResult, Entry, Facts, Record, Seq, Source, Status};
+use octo_protocol::{
+    AgentId, CallResult, Entry, Facts, Record, Seq, Source, Status, WorktreeState,
+};
 use octo_store::{Selection, SessionInfo, Store};
 
 use crate::ledger::Ledger;
@@ -57,7 +59,8 @@ fn close_all(ledger: &mut Ledger, answered: bool) -> Vec<Entry> {
         };
         records.push((ROOT, Record::CallEnded { result, facts: Facts::default(), delivers: None }));
     }
-    for &agent in ledger.turns.keys() {
+    // A workflow's children end before it does.
+    for &agent in ledger.turns.keys().rev() {
         let status =
             if agent.is_root() && answered { Status::Completed } else { Status::Interrupted };
         records.extend(
@@ -67,6 +70,14 @@ fn close_all(ledger: &mut Ledger, answered: bool) -> Vec<Entry> {
     for &id in ledger.roster.jobs.keys() {
         records
             .push((ROOT, Record::JobEnded { id, ending: "left with the source session".into() }));
+    }
+    for row in ledger
+        .roster
+        .children()
+        .iter()
+        .filter(|row| row.worktree.as_ref().is_some_and(WorktreeState::exists))
+    {
+        records.push((row.id, Record::Worktree { state: WorktreeState::Discarded }));
     }
     records.push((ROOT, Record::Branched));
     records.into_iter().map(|(agent, record)| ledger.append(agent, record)).collect()

@@ -46,6 +46,8 @@ impl Change<'_> {
             Command::Answer { question, answer } => self.answer(question, &answer)?,
             Command::SetModel { provider, model } => self.set_model(provider, model)?,
             Command::Compact => self.compact()?,
+            // These work on files, which the session does without holding the lock.
+            Command::Apply { .. } | Command::Discard { .. } => {}
         }
         Ok(Vec::new())
     }
@@ -71,6 +73,11 @@ impl Change<'_> {
         if self.is_killed(agent)? {
             return rejected(format!(
                 "{agent} was killed, and takes no more messages. Start a new sub-agent"
+            ));
+        }
+        if self.state.ledger.is_workflow(agent) && self.state.running.contains_key(&agent) {
+            return rejected(format!(
+                "{agent} is a workflow, which can't be steered. Message one of its agents, or kill it"
             ));
         }
         self.mail(
@@ -124,24 +131,16 @@ impl Change<'_> {
     }
 
     fn interrupt(&mut self) -> Vec<AgentId> {
-        let mut stopping = vec![ROOT];
-        for (agent, phase) in self.foreground_children() {
-            if phase == Phase::Queued {
-                self.append(agent, Record::TurnSuspended { by_user: true });
-            }
-            stopping.push(agent);
-        }
-        stopping
-            .iter()
-            .filter_map(|agent| self.state.running.get(agent))
-            .for_each(|cancel| cancel.cancel());
+        let children = self.foreground_children().into_iter().map(|(agent, _)| agent);
+        let stopping: Vec<_> = children.chain([ROOT]).collect();
+        stopping.iter().for_each(|agent| self.stop(*agent));
         stopping
     }
 
     fn resume(&mut self) {
         self.resume_suspended();
         let ledger = &self.state.ledger;
-        if ledger.turns.contains_key(&ROOT) {
+        if ledger.turns.contains_key(&ROOT) || self.state.outside_since.is_some() {
             return;
         }
         let stopped_short =
@@ -162,7 +161,7 @@ impl Change<'_> {
             return rejected(format!("{who} at work in the foreground"));
         }
         for (agent, phase) in children {
-            self.append(agent, Record::Promoted);
+            self.move_to_background(agent);
             if matches!(phase, Phase::Suspended { .. }) {
                 self.append(agent, Record::TurnResumed);
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use octo_catalog::Catalog;
 use octo_model::Provider;
 use octo_protocol::{AgentId, Answer, Entry, Event, Live, ModelId, Prefix, Record, Seq};
+use octo_snapshot::Base;
 use octo_store::{Log, Selection, StoreError};
 use octo_tools::Workspace;
 use parking_lot::{Mutex, MutexGuard};
@@ -13,6 +14,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{broadcast, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::checkpoints::Checkpoints;
 use crate::ledger::Ledger;
 use crate::{EngineError, Feed, Settings};
 
@@ -24,6 +26,7 @@ pub struct Hub {
     pub catalog: Catalog,
     pub workspace: Arc<Workspace>,
     pub log: Log,
+    pub checkpoints: Checkpoints,
     /// Fixed for the process, so that siblings' prompts match across midnight.
     pub today: String,
     pub busy: watch::Sender<bool>,
@@ -37,6 +40,11 @@ pub struct State {
     pub first_model: ModelId,
     /// The turns that have a task.
     pub running: HashMap<AgentId, CancellationToken>,
+    pub slots_taken: usize,
+    /// The project's files as they were when each queued worktree child was asked for.
+    pub bases: HashMap<AgentId, Base>,
+    /// From this entry on, someone outside stands in for the root, and no model is woken as one.
+    pub outside_since: Option<Seq>,
     pub questions: HashMap<Seq, oneshot::Sender<Answer>>,
     /// Windows that an overflow showed to be smaller than the model table says.
     pub learned_windows: HashMap<ModelId, u64>,
@@ -70,6 +78,9 @@ impl Hub {
             ledger,
             first_model,
             running: HashMap::new(),
+            slots_taken: 0,
+            bases: HashMap::new(),
+            outside_since: None,
             questions: HashMap::new(),
             learned_windows: HashMap::new(),
             wake_after_interrupt: false,
@@ -81,6 +92,7 @@ impl Hub {
         };
         Arc::new(Self {
             catalog: Catalog::new(settings.places.clone()),
+            checkpoints: Checkpoints::new(&settings.places),
             today: jiff::Timestamp::now().strftime("%F").to_string(),
             busy: watch::Sender::new(false),
             runtime: Handle::current(),
@@ -131,6 +143,14 @@ impl Hub {
             };
             let _ = moved.await;
         }
+    }
+
+    /// Waits until an agent that was told to stop has stopped.
+    pub async fn stopped(&self, agent: AgentId) {
+        self.wait_for(agent, |state| {
+            state.running.get(&agent).is_none_or(|run| !run.is_cancelled()).then_some(())
+        })
+        .await;
     }
 
     /// Folds an agent's stored entries, all that were appended before this call included.
@@ -195,8 +215,13 @@ impl State {
 
 impl Change<'_> {
     pub fn append(&mut self, agent: AgentId, record: Record) -> Arc<Entry> {
-        if matches!(record, Record::TurnEnded(_) | Record::TurnSuspended { .. } | Record::Promoted)
-        {
+        if matches!(
+            record,
+            Record::TurnEnded(_)
+                | Record::TurnSuspended { .. }
+                | Record::Promoted
+                | Record::StepEnded { .. }
+        ) {
             self.state.watchers.remove(&agent);
         }
         let entry = Arc::new(self.state.ledger.append(agent, record));

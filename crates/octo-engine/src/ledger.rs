@@ -9,6 +9,7 @@ use octo_protocol::{
     Tally, now_ms, text,
 };
 use octo_store::Summary;
+use octo_workflow::Response;
 
 use crate::report::Sayings;
 
@@ -31,10 +32,13 @@ pub struct Ledger {
     pub approvals: Vec<ToolGrant>,
     pub jobs_started: u32,
     pub root_outcome: Option<Outcome>,
+    /// What the root now works on.
+    pub origin: Origin,
 }
 
 #[derive(Default)]
 pub struct Agent {
+    pub is_workflow: bool,
     pub killed: bool,
     /// Accepted, but not yet in the history.
     pub mail: Vec<Part>,
@@ -47,6 +51,21 @@ pub struct Turn {
     pub phase: Phase,
     pub tally: Tally,
     pub sayings: Sayings,
+    pub origin: Origin,
+    /// The workflow and step that this turn serves. Its result goes there, and not to the root.
+    pub step: Option<(AgentId, u32)>,
+    /// A workflow's: how many steps have begun, and the responses in the order that they came.
+    pub steps: u32,
+    pub responses: Vec<Response>,
+    /// The root and workflows take no slot, since they mostly wait for those that do.
+    pub needs_slot: bool,
+}
+
+/// The user's request that a turn goes back to. Undo takes back all the work of one.
+#[derive(Clone, Default)]
+pub struct Origin {
+    pub seq: Seq,
+    pub label: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +77,7 @@ pub enum Phase {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    Root,
+    Slotless,
     Foreground,
     Background,
 }
@@ -85,9 +104,13 @@ pub enum Link {
 }
 
 impl Turn {
+    pub fn serves(&self, workflow: AgentId) -> bool {
+        self.step.is_some_and(|(owner, _)| owner == workflow)
+    }
+
     fn place(&self, agent: AgentId) -> (Rank, Seq, AgentId) {
-        let rank = match (agent.is_root(), self.background) {
-            (true, _) => Rank::Root,
+        let rank = match (!self.needs_slot, self.background) {
+            (true, _) => Rank::Slotless,
             (false, false) => Rank::Foreground,
             (false, true) => Rank::Background,
         };
@@ -112,7 +135,15 @@ impl Turn {
                 self.sayings.add(reply);
             }
             Record::Spent(usage) => self.tally.usage += *usage,
-            Record::CallEnded { facts: Facts { change, command, refusal, .. }, .. } => {
+            Record::StepBegan { step, .. } => self.steps = step + 1,
+            Record::StepEnded { step, child, result } => {
+                let agent_id = child.map(|child| child.to_string());
+                self.responses.push(Response { step: *step, agent_id, result: result.clone() });
+            }
+            Record::CallEnded {
+                facts: Facts { change, command, refusal, submitted, .. }, ..
+            } => {
+                submitted.iter().for_each(|json| self.sayings.submit(json));
                 self.tally.calls += 1;
                 self.tally.commands += u32::from(*command);
                 self.tally.changed.extend(change.iter().map(|change| change.path.clone()));
@@ -126,6 +157,16 @@ impl Turn {
 impl Ledger {
     pub fn agent(&self, id: AgentId) -> Option<&Agent> {
         self.agents.get(id.0 as usize)
+    }
+
+    pub fn is_workflow(&self, id: AgentId) -> bool {
+        self.agent(id).is_some_and(|agent| agent.is_workflow)
+    }
+
+    /// The children whose open turns serve this workflow.
+    pub fn serving(&self, workflow: AgentId) -> Vec<(AgentId, Phase)> {
+        let turns = self.turns.iter().filter(|(_, turn)| turn.serves(workflow));
+        turns.map(|(agent, turn)| (*agent, turn.phase)).collect()
     }
 
     pub fn next_id(&self) -> AgentId {
@@ -197,7 +238,25 @@ impl Ledger {
         let (id, seq) = (entry.agent, entry.seq);
         match &entry.record {
             Record::Prefix(prefix) => drop(self.prefixes.insert(seq, Arc::new(prefix.clone()))),
-            Record::Created(_) => self.agents.push(Agent::default()),
+            Record::Created(profile) => self
+                .agents
+                .push(Agent { is_workflow: profile.script.is_some(), ..Agent::default() }),
+            Record::StepBegan { step, child: Some(child), .. } => {
+                let origin =
+                    self.turns.get(&id).map(|turn| turn.origin.clone()).unwrap_or_default();
+                if let Some(turn) = self.turns.get_mut(child) {
+                    (turn.step, turn.origin) = (Some((id, *step)), origin);
+                }
+            }
+            Record::OutsideCall(call) => {
+                if self.roster.root().is_some_and(|root| root.open_calls.is_empty()) {
+                    self.links.clear();
+                    self.origin = Origin { seq, label: text::call(call) };
+                }
+            }
+            Record::OutsideResult { delivers, .. } => {
+                delivers.iter().for_each(|turn| drop(self.owed.remove(turn)))
+            }
             Record::TypesShown { names } if self.first_types.is_none() => {
                 self.first_types = Some(names.iter().cloned().collect());
             }
@@ -244,13 +303,43 @@ impl Ledger {
         let link =
             if background { Link::Background(agent) } else { Link::Foreground { agent, opened } };
         self.links.extend(call_id.map(|call| (call.clone(), link)));
-        let (tally, sayings) = Default::default();
-        self.turns.insert(agent, Turn { opened, background, phase: Phase::Queued, tally, sayings });
+        let from_user = self.mail(agent).iter().find(|part| part.from == Source::User);
+        let own =
+            from_user.map(|part| Origin { seq: opened, label: text::one_line(&part.text, 100) });
+        let origin = own.unwrap_or_else(|| self.origin.clone());
+        if agent.is_root() {
+            self.origin = origin.clone();
+        }
+        let needs_slot = !agent.is_root() && !self.is_workflow(agent);
+        let (phase, (tally, sayings, step, steps, responses)) = (Phase::Queued, Default::default());
+        self.turns.insert(
+            agent,
+            Turn {
+                opened,
+                background,
+                phase,
+                tally,
+                sayings,
+                origin,
+                step,
+                steps,
+                responses,
+                needs_slot,
+            },
+        );
     }
 
     fn end_turn(&mut self, entry: &Entry, outcome: &Outcome) {
         let (agent, outcome) = (entry.agent, outcome.clone());
-        let Some(Turn { opened, background, .. }) = self.turns.remove(&agent) else { return };
+        let Some(Turn { opened, background, step, .. }) = self.turns.remove(&agent) else { return };
+        if self.is_workflow(agent) {
+            let orphans = self.turns.values_mut().filter(|turn| turn.serves(agent));
+            orphans.for_each(|turn| turn.step = None);
+        }
+        if let Some(workflow) = step.and_then(|(workflow, _)| self.turns.get_mut(&workflow)) {
+            workflow.tally.absorb(&outcome.tally);
+            return;
+        }
         if agent.is_root() {
             self.root_outcome = Some(outcome);
         } else {

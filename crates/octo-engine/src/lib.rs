@@ -6,6 +6,7 @@
 
 mod agent;
 mod branch;
+mod checkpoints;
 mod control;
 mod delegation;
 mod engine;
@@ -13,15 +14,23 @@ mod error;
 mod feed;
 mod hub;
 mod ledger;
+mod opening;
+mod outside;
 mod prompt;
 mod report;
+mod schema;
 mod session;
 mod settings;
 mod supervisor;
+mod workflow;
+mod worktree;
 
 pub use branch::branch;
+pub use checkpoints::snapshots_of;
 pub use engine::{Engine, SettingsFor};
 pub use error::EngineError;
 pub use feed::Feed;
+pub use outside::Outside;
 pub use session::Session;
 pub use settings::{DEFAULT_MAX_SUB_AGENTS, Settings, tools_of};
+pub use worktree::{worktree_name, worktree_owner};

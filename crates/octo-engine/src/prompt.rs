@@ -1,10 +1,10 @@
 //! Everything octo itself says to a model. The longer texts are in `prompts/`.
 
 use octo_catalog::{AgentType, Problem, describe_skills, describe_types};
-use octo_protocol::{AgentId, Limit, Power, Prefix, Profile, Record};
+use octo_protocol::{Limit, Power, Prefix};
 
 use crate::delegation;
-use crate::hub::{Change, Hub};
+use crate::hub::Hub;
 
 const ROOT: &str = include_str!("../prompts/root.md");
 const CHILD: &str = include_str!("../prompts/child.md");
@@ -13,6 +13,7 @@ const SUMMARISE: &str = include_str!("../prompts/summarise.md");
 pub const GO_ON: &str = "Your last turn stopped before it was done. Go on from there.";
 pub const TEXT_WAS_CUT: &str = "The output limit cut your reply. Continue from the exact character where it stopped, with no preamble or repetition.";
 pub const CALL_WAS_CUT: &str = "The output limit cut your last tool call, so it did not run. Make it again, in smaller pieces if it is large.";
+pub const SUBMIT_REMINDER: &str = "Your work counts only once you call submit_result. Call it now.";
 pub const LOOP_WARNING: &str = "You have now made the same call with the same result three times. \
     Try another way, or stop and say what blocks you. If it goes on, octo will stop you.";
 pub const OUTCOME_UNKNOWN: &str = "Unknown outcome: octo was stopped while this call was under way. \
@@ -63,49 +64,14 @@ pub fn compacted(prompts: &[&str], summary: &str, roster: Option<&str>) -> Strin
     format!("{}\n\n{}", prompts.join("\n\n---\n\n"), notice(&summary))
 }
 
-/// The makings of a session's root, gathered from files before the session is locked.
-pub struct RootBrief {
-    power: Power,
-    prefix: Prefix,
-    types: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl RootBrief {
-    pub fn gather(hub: &Hub) -> Self {
-        let (power, listing) = (hub.workspace.root_power(), hub.catalog.list());
-        let opening =
-            format!("{ROOT}\n# Agent types\n{}", describe_types(&listing.types).trim_end());
-        let (system, mut warnings) = system_prompt(hub, opening, &power, false);
-        warnings.extend(
-            listing.problems.iter().filter(|problem| problem.unusable).map(Problem::to_string),
-        );
-        let tools = [delegation::specs(), &hub.workspace.specs(&power, true)].concat();
-        let types = listing.types.into_iter().map(|kind| kind.name).collect();
-        Self { power, prefix: Prefix { system, tools }, types, warnings }
-    }
-
-    /// Does nothing if another message got there first.
-    pub fn create(self, change: &mut Change<'_>) {
-        if change.state.ledger.roster.root().is_some() {
-            return;
-        }
-        let profile = Profile {
-            agent_type: "root".into(),
-            label: String::new(),
-            model: change.state.first_model.clone(),
-            prefix: change.store_prefix(&self.prefix),
-            power: self.power,
-            max_turns: None,
-            token_budget: None,
-        };
-        change.append(AgentId::ROOT, Record::Created(profile));
-        change.append(AgentId::ROOT, Record::TypesShown { names: self.types });
-        change.warn(&self.warnings);
-    }
-}
-
 /// With what the user should know about the files that went into it.
+pub fn root_prefix(hub: &Hub, types: &[AgentType], power: &Power) -> (Prefix, Vec<String>) {
+    let opening = format!("{ROOT}\n# Agent types\n{}", describe_types(types).trim_end());
+    let (system, warnings) = system_prompt(hub, opening, power, false);
+    let tools = [delegation::specs(), &hub.workspace.specs(power, true)].concat();
+    (Prefix { system, tools }, warnings)
+}
+
 pub fn child_prefix(hub: &Hub, kind: &AgentType, power: &Power) -> (Prefix, Vec<String>) {
     let (system, warnings) =
         system_prompt(hub, format!("{CHILD}\n{}", kind.persona.trim()), power, kind.lean);
@@ -120,10 +86,12 @@ fn system_prompt(hub: &Hub, opening: String, power: &Power, lean: bool) -> (Stri
     } else {
         format!(", in the project {}", places.project.display())
     };
+    // Siblings' worktrees differ, and their prompts must not, so a notice gives the path.
+    let whose = if power.isolated { "your own worktree of " } else { "" };
     let mut sections = vec![
         opening,
         format!(
-            "# Environment\nWorking directory: {cwd}{project} ({system}). Date: {today}. {bounds}"
+            "# Environment\nWorking directory: {whose}{cwd}{project} ({system}). Date: {today}. {bounds}"
         ),
     ];
     let (instructions, mut problems) = hub.catalog.instructions();

@@ -13,6 +13,8 @@ pub struct Sayings {
     cut: bool,
     /// The last reply said nothing.
     silent: bool,
+    /// A result that matched the agent's schema, as JSON.
+    submitted: Option<String>,
 }
 
 struct Saying {
@@ -33,14 +35,25 @@ impl Sayings {
         self.cut = closing && !self.silent && reply.stop == Stop::OutputLimit { lost_call: false };
     }
 
+    pub fn submit(&mut self, json: &str) {
+        self.submitted = Some(json.into());
+    }
+
     /// The root's answer. The user has seen the rest go by.
     pub fn answer(&self) -> String {
         self.said.last().map(|last| last.text.clone()).unwrap_or_default()
     }
 
+    pub fn is_typed(&self) -> bool {
+        self.submitted.is_some()
+    }
+
     /// A child's report. Models sometimes write it beside a last call and end with a mere sign-off,
     /// so earlier text of weight is kept too. A child that stopped short gives all that it said.
     pub fn report(&self, status: Status) -> String {
+        if let (Some(json), Status::Completed) = (&self.submitted, status) {
+            return json.clone();
+        }
         let ending = self.said.last().filter(|_| status == Status::Completed && !self.silent);
         let weighty = ending.map_or(0, |ending| NARRATION_BYTES.max(ending.text.len() / 2));
         let kept = self.said.iter().filter(|saying| saying.closing || saying.text.len() >= weighty);

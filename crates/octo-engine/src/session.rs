@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use octo_protocol::{AgentId, Command, ModelId, Outcome, Roster, Seq, Transcript};
+use octo_protocol::{AgentId, Command, Entry, ModelId, Outcome, Record, Roster, Seq, Transcript};
+use octo_snapshot::Undone;
 use octo_store::{Selection, SessionInfo, Store, StoreError};
 
 use crate::hub::{Hub, blocking};
 use crate::ledger::Ledger;
-use crate::{EngineError, Feed, Settings, control, prompt};
+use crate::opening::Opening;
+use crate::{EngineError, Feed, Outside, Settings, checkpoints, control, worktree};
 
 #[derive(Clone)]
 pub struct Session(Arc<Hub>);
@@ -67,23 +69,27 @@ impl Session {
     /// Returns once the command is stored, and the agents that it stops have stopped.
     pub async fn send(&self, command: Command) -> Result<(), EngineError> {
         let hub = &self.0;
-        let mut root = None;
-        if let Command::Send { agent, text } = &command {
-            control::check_message(text)?;
-            if agent.is_root() && hub.state().ledger.roster.root().is_none() {
-                let hub = hub.clone();
-                root = Some(blocking(move || prompt::RootBrief::gather(&hub)).await);
+        let mut opening = None;
+        match &command {
+            Command::Send { agent, text } => {
+                control::check_message(text)?;
+                opening = Some(Opening::gather(hub, agent.is_root()).await);
             }
+            Command::Resume => opening = Some(Opening::gather(hub, false).await),
+            Command::Apply { agent } => {
+                worktree::apply_for_user(hub, *agent).await.map_err(EngineError::Rejected)?
+            }
+            Command::Discard { agent } => {
+                worktree::discard_for_user(hub, *agent).await.map_err(EngineError::Rejected)?
+            }
+            _ => {}
         }
         let stopping = hub.change(|change| {
-            root.into_iter().for_each(|root| root.create(change));
+            opening.into_iter().for_each(|opening| opening.record(change));
             change.obey(command)
         })?;
         for agent in stopping {
-            hub.wait_for(agent, |state| {
-                state.running.get(&agent).is_none_or(|run| !run.is_cancelled()).then_some(())
-            })
-            .await;
+            hub.stopped(agent).await;
         }
         Ok(hub.log.committed().await?)
     }
@@ -110,6 +116,32 @@ impl Session {
     /// How the root's latest finished turn ended. Its report is the answer.
     pub fn last_outcome(&self) -> Option<Outcome> {
         self.0.state().ledger.root_outcome.clone()
+    }
+
+    /// How an agent's latest finished turn ended. A workflow's report is its value, as JSON.
+    pub async fn outcome(&self, agent: AgentId) -> Result<Option<Outcome>, EngineError> {
+        let latest = |latest: &mut Option<Outcome>, entry: Entry| {
+            if let Record::TurnEnded(outcome) = entry.record {
+                *latest = Some(outcome);
+            }
+        };
+        Ok(self.0.fold(agent, None, latest).await?)
+    }
+
+    /// The patch of what a child has changed in its worktree.
+    pub async fn worktree_diff(&self, agent: AgentId) -> Result<String, EngineError> {
+        worktree::diff(&self.0, agent).await.map_err(EngineError::Rejected)
+    }
+
+    /// Takes back the file changes of the project's latest turn that made any, or with `redo` the
+    /// latest undo, and lets the root know.
+    pub async fn undo(&self, redo: bool) -> Result<Undone, EngineError> {
+        checkpoints::undo(&self.0, redo).await.map_err(EngineError::Rejected)
+    }
+
+    /// From now on the caller stands in for the root, and no model is woken as one.
+    pub fn outside(&self) -> Outside {
+        Outside::new(self.0.clone())
     }
 
     /// Waits until no agent is at work, or the store has failed.

@@ -4,40 +4,54 @@
 //! only while it runs.
 
 use std::panic::AssertUnwindSafe;
+use std::time::Duration;
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future};
 use octo_protocol::{AgentId, Record, Source, Status};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{self, Ending};
+use crate::checkpoints::Lease;
 use crate::hub::Change;
 use crate::ledger::Phase;
+use crate::{workflow, worktree};
 
 const ROOT: AgentId = AgentId::ROOT;
+const TIDYING: Duration = Duration::from_millis(250);
 
 impl Change<'_> {
     pub fn start_queued(&mut self) {
         while let Some(agent) = self.state.ledger.next_queued() {
-            let slots_taken =
-                self.state.running.len() - usize::from(self.state.running.contains_key(&ROOT));
+            let needs_slot =
+                self.state.ledger.turns.get(&agent).is_some_and(|turn| turn.needs_slot);
             if self.state.closing {
                 self.append(agent, Record::TurnSuspended { by_user: true });
-            } else if agent.is_root() || slots_taken < self.hub.settings.max_sub_agents.max(1) {
-                self.start(agent);
+            } else if !needs_slot
+                || self.state.slots_taken < self.hub.settings.max_sub_agents.max(1)
+            {
+                self.start(agent, needs_slot);
             } else {
                 return;
             }
         }
     }
 
-    fn start(&mut self, agent: AgentId) {
+    fn start(&mut self, agent: AgentId, takes_slot: bool) {
         let context_window = self.hub.context_window(self.state, &self.state.model_of(agent));
         self.append(agent, Record::TurnRunning { context_window });
         let (hub, cancel) = (self.hub.clone(), CancellationToken::new());
         self.state.running.insert(agent, cancel.clone());
+        self.state.slots_taken += usize::from(takes_slot);
+        let is_workflow = self.state.ledger.is_workflow(agent);
         tokio::spawn(async move {
-            let turn =
-                AssertUnwindSafe(agent::run_turn(hub.clone(), agent, cancel)).catch_unwind().await;
+            let lease = Lease::of_turn(&hub, agent);
+            let turn = match is_workflow {
+                true => {
+                    workflow::run_turn(hub.clone(), agent, cancel.clone(), lease.clone()).boxed()
+                }
+                false => agent::run_turn(hub.clone(), agent, cancel.clone(), lease.clone()).boxed(),
+            };
+            let turn = AssertUnwindSafe(turn).catch_unwind().await;
             let ending = turn.unwrap_or_else(|panic| {
                 let message = panic
                     .downcast_ref::<String>()
@@ -45,7 +59,16 @@ impl Change<'_> {
                     .or(panic.downcast_ref().copied());
                 Ending::Failed(format!("a fault in octo itself: {}", message.unwrap_or("panic")))
             });
-            hub.change(|change| change.finish(agent, ending));
+            let tidy = future::join(lease.release(&hub), worktree::settle(&hub, agent));
+            // Tidying goes on by itself, so a stop need not wait long for it.
+            tokio::select! {
+                _ = tidy => {}
+                () = cancel.cancelled().then(|()| tokio::time::sleep(TIDYING)) => {}
+            }
+            hub.change(|change| {
+                change.state.slots_taken -= usize::from(takes_slot);
+                change.finish(agent, ending);
+            });
         });
     }
 
@@ -65,6 +88,10 @@ impl Change<'_> {
             _ if killed => return self.end_turn(agent, Status::Killed, None),
             Ending::Cancelled => drop(self.append(agent, Record::TurnSuspended { by_user: true })),
             Ending::Completed => self.end_turn(agent, Status::Completed, None),
+            Ending::Returned(json) => {
+                self.state.ledger.turns.entry(agent).and_modify(|turn| turn.sayings.submit(&json));
+                self.end_turn(agent, Status::Completed, None);
+            }
             Ending::Incomplete(limit) => {
                 self.end_turn(agent, Status::Incomplete, Some(limit.to_string()))
             }
@@ -91,11 +118,32 @@ impl Change<'_> {
     /// Ends a turn that has no task, with whatever it has said and done so far.
     pub fn end_turn(&mut self, agent: AgentId, status: Status, cause: Option<String>) {
         let cause = cause.map(|cause| self.hub.workspace.redact(&cause).into_owned());
+        if self.state.ledger.is_workflow(agent) {
+            self.release_children_of(agent);
+        }
         let Some(outcome) = self.state.ledger.outcome(agent, status, cause) else { return };
-        let background = self.state.ledger.turns.get(&agent).is_some_and(|turn| turn.background);
+        self.state.bases.remove(&agent);
+        let Some(turn) = self.state.ledger.turns.get(&agent) else { return };
+        let response = turn.step.map(|(owner, step)| {
+            (owner, workflow::response(step, agent, &outcome, turn.sayings.is_typed()))
+        });
+        let background = turn.background;
         self.append(agent, Record::TurnEnded(outcome));
-        if background {
-            self.wake_root();
+        match response {
+            Some((owner, response)) => drop(self.append(owner, response)),
+            None if background => self.wake_root(),
+            None => {}
+        }
+    }
+
+    /// A child that is still at work when its workflow ends reports to the root.
+    fn release_children_of(&mut self, workflow: AgentId) {
+        for (child, phase) in self.state.ledger.serving(workflow) {
+            if matches!(phase, Phase::Running { .. }) {
+                self.append(child, Record::Promoted);
+            } else {
+                self.end_turn(child, Status::Interrupted, None);
+            }
         }
     }
 
@@ -105,7 +153,7 @@ impl Change<'_> {
             self.state.running.get(&ROOT),
             self.state.ledger.turns.get(&ROOT).map(|turn| turn.phase),
         ) {
-            _ if self.state.closing => {}
+            _ if self.state.closing || self.state.outside_since.is_some() => {}
             (Some(cancel), _) => self.state.wake_after_interrupt |= cancel.is_cancelled(),
             (None, Some(Phase::Queued)) => {}
             (None, _) => self.open_root_turn(),
@@ -126,18 +174,38 @@ impl Change<'_> {
             if phase == (Phase::Suspended { by_user: true }) {
                 self.end_turn(agent, Status::Interrupted, None);
             } else {
-                self.append(agent, Record::Promoted);
+                self.move_to_background(agent);
             }
         }
     }
 
+    pub fn move_to_background(&mut self, agent: AgentId) {
+        let children = if self.state.ledger.is_workflow(agent) {
+            self.state.ledger.serving(agent)
+        } else {
+            Vec::new()
+        };
+        for agent in children.into_iter().map(|(child, _)| child).chain([agent]) {
+            self.append(agent, Record::Promoted);
+        }
+    }
+
+    /// Suspends a queued turn, and tells a running one to stop.
+    pub fn stop(&mut self, agent: AgentId) {
+        match (self.state.running.get(&agent), self.state.ledger.turns.get(&agent)) {
+            (Some(cancel), _) => cancel.cancel(),
+            (None, Some(turn)) if turn.phase == Phase::Queued => {
+                drop(self.append(agent, Record::TurnSuspended { by_user: true }))
+            }
+            _ => {}
+        }
+    }
+
     pub fn foreground_children(&self) -> Vec<(AgentId, Phase)> {
-        let turns = self
-            .state
-            .ledger
-            .turns
-            .iter()
-            .filter(|(agent, turn)| !agent.is_root() && !turn.background);
+        let turns =
+            self.state.ledger.turns.iter().filter(|(agent, turn)| {
+                !agent.is_root() && !turn.background && turn.step.is_none()
+            });
         turns.map(|(agent, turn)| (*agent, turn.phase)).collect()
     }
 
@@ -148,7 +216,12 @@ impl Change<'_> {
             .turns
             .iter()
             .filter(|(_, turn)| matches!(turn.phase, Phase::Suspended { .. }));
-        for agent in turns.map(|(agent, _)| *agent).collect::<Vec<_>>() {
+        let outside = self.state.outside_since.is_some();
+        for agent in turns
+            .map(|(agent, _)| *agent)
+            .filter(|agent| !(outside && agent.is_root()))
+            .collect::<Vec<_>>()
+        {
             self.append(agent, Record::TurnResumed);
         }
     }

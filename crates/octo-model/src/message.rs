@@ -23,7 +23,7 @@ pub struct ToolSpec {
 }
 
 /// A model at a provider.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ModelId {
     pub provider: String,
     pub model: String,

@@ -17,6 +17,10 @@ pub enum Command {
     Promote { agent: Option<AgentId> },
     /// Stops a child for good. Its partial work reaches the root.
     Kill { agent: AgentId },
+    /// Merges a child's worktree into the project's files, all or nothing, and removes it.
+    Apply { agent: AgentId },
+    /// Removes a child's worktree, with the work in it.
+    Discard { agent: AgentId },
     /// Answers the question that the entry `question` asked.
     Answer { question: Seq, answer: Answer },
     /// Changes the root's model from its next turn on. New children inherit it.

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use octo_model::{CallResult, ModelId, Prefix, Reply, Usage};
+use octo_model::{Call, CallResult, ModelId, Prefix, Reply, Usage};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{AgentId, Answer, JobId, Power, Question, Seq};
 
@@ -90,6 +91,34 @@ pub enum Record {
         id: JobId,
         ending: String,
     },
+    /// A call by whoever stands in for the root, such as an MCP host. It is in no model's history.
+    OutsideCall(Call),
+    /// `delivers` holds the `TurnOpened` of each child's turn that the result reports.
+    OutsideResult {
+        result: CallResult,
+        delivers: Vec<Seq>,
+    },
+    Worktree {
+        state: WorktreeState,
+    },
+    /// A workflow's script has made its next request. For an agent, this is the one that serves it.
+    StepBegan {
+        step: u32,
+        request: Value,
+        child: Option<AgentId>,
+    },
+    /// The script is given these in the order of the log, on its first run and on every resume.
+    StepEnded {
+        step: u32,
+        child: Option<AgentId>,
+        result: Result<Value, String>,
+    },
+    Phase {
+        title: String,
+    },
+    Logged {
+        text: String,
+    },
     /// The entries before this are a copy of another session's. Its undelivered mail is void here.
     Branched,
     /// For the user alone.
@@ -99,7 +128,7 @@ pub enum Record {
 }
 
 /// Who an agent is. A follow-up or a restart changes none of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub agent_type: String,
     pub label: String,
@@ -109,6 +138,40 @@ pub struct Profile {
     pub power: Power,
     pub max_turns: Option<u32>,
     pub token_budget: Option<u64>,
+    /// The JSON Schema that its result must match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
+    /// A workflow is a child that runs a script in place of a model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+    /// The workflow that started this child.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<AgentId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    pub source: String,
+    pub args: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorktreeState {
+    /// In use, or left before its changes could be counted.
+    Open,
+    /// It holds work that is not applied, with this diffstat.
+    Changed(String),
+    /// It held no changes, and is gone.
+    Unchanged,
+    Applied,
+    Discarded,
+}
+
+impl WorktreeState {
+    pub fn exists(&self) -> bool {
+        matches!(self, Self::Open | Self::Changed(_))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -140,6 +203,8 @@ pub enum Limit {
     RunBudget,
     Loop,
     OutputLimit,
+    /// It ended twice without the result that its schema asks for.
+    NoResult,
 }
 
 impl fmt::Display for Limit {
@@ -150,6 +215,7 @@ impl fmt::Display for Limit {
             Self::RunBudget => "the run's token_budget",
             Self::Loop => "loop detection",
             Self::OutputLimit => "the output limit",
+            Self::NoResult => "no result was submitted",
         })
     }
 }
@@ -210,6 +276,18 @@ pub struct Tally {
     pub usage: Usage,
 }
 
+impl Tally {
+    /// Counts a child's work as its workflow's.
+    pub fn absorb(&mut self, child: &Self) {
+        self.requests += child.requests;
+        self.calls += child.calls;
+        self.commands += child.commands;
+        self.changed.extend(child.changed.iter().cloned());
+        self.refusals.extend(child.refusals.iter().cloned());
+        self.usage += child.usage;
+    }
+}
+
 /// What octo itself saw of one call.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -225,6 +303,9 @@ pub struct Facts {
     /// What the user or their policy refused, in a few words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
+    /// The JSON of a result that matches the agent's schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submitted: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use octo_model::{ModelId, Usage};
+use octo_model::{Call, ModelId, Usage};
 use serde::Serialize;
 
 use crate::{
-    AgentId, Entry, Event, Job, JobId, Live, Profile, Question, Record, Seq, Status, now_ms, text,
+    AgentId, Entry, Event, Job, JobId, Live, Profile, Question, Record, Seq, Status, WorktreeState,
+    now_ms, text,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -37,6 +38,12 @@ pub struct OpenCall {
     pub summary: String,
 }
 
+impl OpenCall {
+    fn new(call: &Call) -> Self {
+        Self { id: call.id.clone(), summary: text::call(call) }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct AgentRow {
     pub id: AgentId,
@@ -50,6 +57,13 @@ pub struct AgentRow {
     /// The limit or error behind the status.
     pub cause: Option<String>,
     pub background: bool,
+    pub is_workflow: bool,
+    /// The workflow that started this child.
+    pub workflow: Option<AgentId>,
+    /// A workflow's current phase, or the one in which it started this child.
+    pub phase: Option<String>,
+    /// `None` for an agent that works in the project itself.
+    pub worktree: Option<WorktreeState>,
     pub usage: Usage,
     pub calls: u32,
     /// The size of the history at the last reply.
@@ -77,6 +91,10 @@ impl AgentRow {
             status: Status::Completed,
             cause: None,
             background: false,
+            is_workflow: profile.script.is_some(),
+            workflow: profile.workflow,
+            phase: None,
+            worktree: None,
             usage: Usage::default(),
             calls: 0,
             context_tokens: 0,
@@ -97,6 +115,9 @@ impl AgentRow {
     /// The current tool or the state of the request; for an agent at rest, why it stopped.
     pub fn activity(&self) -> &str {
         match self.status {
+            Status::Running if self.is_workflow => {
+                self.phase.as_deref().unwrap_or("running its script")
+            }
             Status::Running => match (self.open_calls.front(), &self.streaming) {
                 (Some(call), _) => &call.summary,
                 (None, Some(state)) => state,
@@ -149,13 +170,13 @@ impl AgentRow {
                 self.usage += reply.usage;
                 self.context_tokens = reply.usage.total();
                 self.streaming = None;
-                let open = reply
-                    .calls()
-                    .map(|call| OpenCall { id: call.id.clone(), summary: text::call(call) });
-                self.open_calls = open.collect();
+                self.open_calls = reply.calls().map(OpenCall::new).collect();
             }
+            Record::OutsideCall(call) => self.open_calls.push_back(OpenCall::new(call)),
+            Record::Worktree { state } => self.worktree = Some(state.clone()),
+            Record::Phase { title } => self.phase = Some(text::one_line(title, 100)),
             Record::Spent(usage) => self.usage += *usage,
-            Record::CallEnded { result, .. } => {
+            Record::CallEnded { result, .. } | Record::OutsideResult { result, .. } => {
                 self.calls += 1;
                 if let Some(place) =
                     self.open_calls.iter().position(|call| call.id == result.call_id)
@@ -204,7 +225,9 @@ impl Roster {
         self.seq = entry.seq;
         match &entry.record {
             Record::Created(profile) => {
-                self.agents.push(AgentRow::new(entry.agent, profile, entry.at_ms))
+                let phase = profile.workflow.and_then(|workflow| self.get(workflow)?.phase.clone());
+                self.agents
+                    .push(AgentRow { phase, ..AgentRow::new(entry.agent, profile, entry.at_ms) });
             }
             Record::Reply(reply) => self.usage += reply.usage,
             Record::Spent(usage) => self.usage += *usage,

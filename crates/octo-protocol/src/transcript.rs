@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use octo_model::{Call, CallResult, Content};
 use serde::Serialize;
 
-use crate::{AgentId, Entry, Event, Facts, Live, Record, Seq, Source, Status, text};
+use crate::{AgentId, Entry, Event, Facts, Live, Record, Seq, Source, Status, WorktreeState, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Item {
@@ -130,6 +130,16 @@ impl Transcript {
         self.streaming_reasoning.clear();
     }
 
+    fn end_call(&mut self, result: &CallResult, facts: Facts) -> Vec<ItemKind> {
+        let open =
+            self.open_calls.remove(&result.call_id).and_then(|place| self.items.get_mut(place));
+        if let Some(Item { kind: ItemKind::Call(item), .. }) = open {
+            item.result = Some(CallResult { image: None, ..result.clone() });
+            item.facts = facts;
+        }
+        Vec::new()
+    }
+
     /// Updates what the entry changes, and gives the items that it adds.
     fn fold(&mut self, entry: &Entry) -> Vec<ItemKind> {
         match &entry.record {
@@ -154,17 +164,9 @@ impl Transcript {
             Record::Reply(reply) => {
                 reply.blocks.iter().filter_map(|block| said(&block.content)).collect()
             }
-            Record::CallEnded { result, facts, .. } => {
-                let open = self
-                    .open_calls
-                    .remove(&result.call_id)
-                    .and_then(|place| self.items.get_mut(place));
-                if let Some(Item { kind: ItemKind::Call(item), .. }) = open {
-                    item.result = Some(CallResult { image: None, ..result.clone() });
-                    item.facts = facts.clone();
-                }
-                Vec::new()
-            }
+            Record::OutsideCall(call) => said(&Content::Call(call.clone())).into_iter().collect(),
+            Record::CallEnded { result, facts, .. } => self.end_call(result, facts.clone()),
+            Record::OutsideResult { result, .. } => self.end_call(result, Facts::default()),
             record => happening(record).into_iter().collect(),
         }
     }
@@ -198,6 +200,20 @@ fn happening(record: &Record) -> Option<ItemKind> {
         Record::TurnSuspended { by_user: true } => note("interrupted".into()),
         Record::TurnSuspended { by_user: false } => {
             note("interrupted: octo ended unexpectedly".into())
+        }
+        Record::Phase { title } => note(format!("phase: {title}")),
+        Record::Logged { text } => note(text.clone()),
+        Record::StepEnded { result: Err(text), .. } => {
+            Some(ItemKind::Problem { text: text.clone() })
+        }
+        Record::Worktree { state: WorktreeState::Changed(diffstat) } => {
+            note(format!("in its worktree:\n{diffstat}"))
+        }
+        Record::Worktree { state: WorktreeState::Applied } => {
+            note("its worktree was applied".into())
+        }
+        Record::Worktree { state: WorktreeState::Discarded } => {
+            note("its worktree was discarded".into())
         }
         Record::Promoted => note("moved to the background".into()),
         Record::Compacted { .. } => note("older history was summarised".into()),

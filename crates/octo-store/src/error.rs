@@ -21,7 +21,7 @@ pub enum StoreError {
     Newer { path: PathBuf, found: u32, known: u32 },
     #[error(
         "cannot write {path}: the disk is full or refuses the write ({cause}). All earlier work is stored. \
-         Free some space, then run `octo --continue`"
+         Free some space, then resume the session or start it again"
     )]
     Full { path: PathBuf, cause: String },
     #[error("cannot use {path}: {cause}. Mend that, or set OCTO_HOME to another folder")]

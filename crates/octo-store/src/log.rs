@@ -164,14 +164,15 @@ impl Shared {
         if let Some(cwd) = &batch.unborn {
             let sql =
                 "INSERT INTO sessions (id, cwd, title, created_ms, updated_ms, summary, family)
-                       VALUES (?1, ?2, ?3, ?4, ?4, '', ?1)";
-            transaction.execute(sql, params![self.id, cwd, title(&batch.entries), at_ms])?;
+                       VALUES (?1, ?2, '', ?3, ?3, '', ?1)";
+            transaction.execute(sql, params![self.id, cwd, at_ms])?;
         }
         let key: i64 = transaction
             .prepare_cached(
-                "UPDATE sessions SET updated_ms = ?2, summary = ?3 WHERE id = ?1 RETURNING key",
+                "UPDATE sessions SET updated_ms = ?2, summary = ?3, title = iif(title = '', ?4, title)
+                 WHERE id = ?1 RETURNING key",
             )?
-            .query_row(params![self.id, at_ms, json(&batch.summary)?], |row| row.get(0))?;
+            .query_row(params![self.id, at_ms, json(&batch.summary)?, title(&batch.entries)], |row| row.get(0))?;
         batch.entries.iter().try_for_each(|entry| insert(&transaction, key, entry))?;
         transaction.commit().map(|()| seq)
     }

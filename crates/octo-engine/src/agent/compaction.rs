@@ -60,7 +60,8 @@ impl Agent {
             past.prompts.iter().filter(|(seq, _)| *seq < keep_from).map(|(_, text)| text.as_str());
         let prompts = prompts_that_fit(prompts.collect(), self.bytes_for(PROMPTS));
         let room = self.bytes_for(LEAST_GAIN);
- let roster = self.id.is_root().then(|| status::roster(&self.hub.state().ledger.roster, room));
+        let roster =
+            self.id.is_root().then(|| status::roster(&self.hub.state().ledger.roster, room));
         let text = prompt::compacted(&prompts, &summary, roster.flatten().as_deref());
         let keep_from = keep_from.min(self.hub.state().ledger.roster.seq + 1);
         self.hub.append(self.id, Record::Compacted { text, keep_from });

@@ -9,6 +9,7 @@ use octo_protocol::{AgentId, Answer, Job, JobId, Question, Record, Seq};
 use octo_tools::Host;
 use tokio::sync::oneshot;
 
+use crate::checkpoints::Lease;
 use crate::hub::Hub;
 
 pub struct CallHost {
@@ -16,12 +17,14 @@ pub struct CallHost {
     hub: Weak<Hub>,
     agent: AgentId,
     call_id: String,
+    /// For a call that may change the project's files.
+    lease: Option<Lease>,
     begun: AtomicBool,
 }
 
 impl CallHost {
-    pub fn new(hub: &Arc<Hub>, agent: AgentId, call_id: String) -> Self {
-        Self { hub: Arc::downgrade(hub), agent, call_id, begun: AtomicBool::new(false) }
+    pub fn new(hub: &Arc<Hub>, agent: AgentId, call_id: String, lease: Option<Lease>) -> Self {
+        Self { hub: Arc::downgrade(hub), agent, call_id, lease, begun: AtomicBool::new(false) }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -71,6 +74,9 @@ impl Host for CallHost {
     fn begin(&self) -> BoxFuture<'_, Result<(), String>> {
         let begin = async {
             let hub = self.hub.upgrade().ok_or("the session is closed")?;
+            if let Some(lease) = &self.lease {
+                lease.take(&hub).await;
+            }
             if !self.begun.swap(true, Ordering::Relaxed) {
                 hub.append(self.agent, Record::CallBegan { call_id: self.call_id.clone() });
             }

@@ -89,6 +89,11 @@ impl Agent {
         match position.unanswered_stop.as_ref()? {
             Stop::OutputLimit { lost_call: true } => Some(prompt::CALL_WAS_CUT),
             Stop::OutputLimit { lost_call: false } => Some(prompt::TEXT_WAS_CUT),
+            Stop::Finished if !position.had_calls => {
+                let owes_result = self.history.profile.schema.is_some()
+                    && self.hub.state().ledger.mail(self.id).is_empty();
+                owes_result.then_some(prompt::SUBMIT_REMINDER)
+            }
             _ => (position.had_calls && position.repetition.deserves_warning())
                 .then_some(prompt::LOOP_WARNING),
         }

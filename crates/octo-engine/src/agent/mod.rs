@@ -16,9 +16,11 @@ use octo_store::StoreError;
 use octo_tools::Toolbelt;
 use tokio_util::sync::CancellationToken;
 
-use crate::EngineError;
+use crate::checkpoints::Lease;
 use crate::hub::Hub;
+use crate::{EngineError, worktree};
 use history::{History, Past};
+pub use host::CallHost;
 pub use round::Settled;
 
 /// Overflows in a row, each followed by a compaction, before a turn fails.
@@ -26,6 +28,8 @@ const MOST_OVERFLOWS: u32 = 4;
 
 pub enum Ending {
     Completed,
+    /// A workflow's script gave this value, as JSON.
+    Returned(String),
     Incomplete(Limit),
     Failed(String),
     /// Calls that did not start stay open, so that the turn can go on later.
@@ -53,17 +57,32 @@ struct Agent {
     cancel: CancellationToken,
     history: History,
     toolbelt: Arc<Toolbelt>,
+    lease: Lease,
 }
 
 /// Runs the agent's open turn from wherever its log says it is.
-pub async fn run_turn(hub: Arc<Hub>, id: AgentId, cancel: CancellationToken) -> Ending {
+pub async fn run_turn(
+    hub: Arc<Hub>,
+    id: AgentId,
+    cancel: CancellationToken,
+    lease: Lease,
+) -> Ending {
     let turn = async {
         let compact_only = id.is_root() && std::mem::take(&mut hub.state().compact_only);
         let past = Past::load(&hub, id).await?;
-        let toolbelt =
-            Arc::new(Toolbelt::new(hub.workspace.clone(), id, past.profile()?.power.clone()));
+        let power = past.profile()?.power.clone();
+        let mut workspace = hub.workspace.clone();
+        if power.isolated {
+            let entered = cancel
+                .run_until_cancelled(worktree::enter(&hub, id))
+                .await
+                .ok_or(Ending::Cancelled)?;
+            workspace = entered.map_err(Ending::Failed)?;
+        }
+        let toolbelt = Arc::new(Toolbelt::new(workspace, id, power));
         past.files_seen().for_each(|facts| toolbelt.recall(facts));
-        let mut agent = Agent { history: History::new(&hub, id, past)?, hub, id, cancel, toolbelt };
+        let mut agent =
+            Agent { history: History::new(&hub, id, past)?, hub, id, cancel, toolbelt, lease };
         if compact_only {
             agent.finish_round().await?;
             return agent.compact(false).await;
@@ -93,8 +112,13 @@ impl Agent {
         let mail_waits = || self.hub.state().ledger.newest_waiting(self.id).is_some();
         match (position.limit, &position.unanswered_stop) {
             (Some(limit), Some(_)) => Err(Ending::Incomplete(limit)),
+            (None, Some(_)) if position.submitted && !mail_waits() => Err(Ending::Completed),
             (None, Some(Stop::Finished)) if !position.had_calls && !mail_waits() => {
-                Err(Ending::Completed)
+                match self.history.profile.schema {
+                    None => Err(Ending::Completed),
+                    Some(_) if position.reminded => Err(Ending::Incomplete(Limit::NoResult)),
+                    Some(_) => Ok(()),
+                }
             }
             (None, Some(Stop::Refused(why))) if !mail_waits() => {
                 Err(Ending::Failed(format!("the model declined: {why}")))

@@ -25,6 +25,9 @@ pub struct Position {
     /// The limit at which the agent was asked to sum up this turn.
     pub limit: Option<Limit>,
     pub repetition: Repetition,
+    /// For an agent with a schema: whether it has given its result, or been reminded to.
+    pub submitted: bool,
+    pub reminded: bool,
 }
 
 pub struct Round {
@@ -51,7 +54,8 @@ impl Position {
             Record::TurnOpened { .. } => {
                 self.round.iter_mut().for_each(|round| round.abandoned = true);
                 self.unanswered_stop.iter_mut().for_each(|stop| *stop = Stop::Finished);
-                (self.limit, self.cuts, self.repetition) = Default::default();
+                (self.limit, self.cuts, self.repetition, self.submitted, self.reminded) =
+                    Default::default();
                 None
             }
             Record::Input { parts } => Some((entry.seq, self.take_input(parts))),
@@ -60,11 +64,9 @@ impl Position {
                 self.round.as_mut()?.begun.insert(call_id.clone());
                 None
             }
-            Record::CallEnded { result, .. } => self.take_result(result),
-            Record::Compacted { .. } => {
-                // What the agent saw before is gone from its history, so it may well look again.
-                self.repetition = Repetition::default();
-                None
+            Record::CallEnded { result, facts, .. } => {
+                self.submitted |= facts.submitted.is_some();
+                self.take_result(result)
             }
             _ => None,
         }
@@ -75,9 +77,9 @@ impl Position {
         for part in parts {
             match part.from {
                 Source::Limit(limit) => self.limit = Some(limit),
-                Source::Octo => {}
+                Source::Octo => self.reminded |= part.text == prompt::SUBMIT_REMINDER,
                 Source::User | Source::Parent | Source::Child(_) => {
-                    self.repetition = Repetition::default()
+                    (self.repetition, self.submitted) = Default::default();
                 }
             }
         }

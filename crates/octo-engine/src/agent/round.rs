@@ -13,7 +13,7 @@ use octo_tools::Output;
 use super::host::CallHost;
 use super::{Agent, Ending, Step};
 use crate::delegation::{self, Delegator};
-use crate::prompt;
+use crate::{prompt, schema};
 
 /// How long a cancelled tool has to hand over what it has.
 const GRACE: Duration = Duration::from_millis(600);
@@ -29,11 +29,12 @@ impl Agent {
         let Some(round) = &self.history.position.round else { return Ok(()) };
         let calls: Vec<(Call, Option<&str>)> =
             round.open_calls().map(|call| (call.clone(), self.bar(call))).collect();
-        let mut delegator = Delegator::new(self.hub.clone(), self.id, self.cancel.clone());
+        let mut delegator =
+            Delegator::new(self.hub.clone(), self.id, self.cancel.clone(), self.lease.clone());
         let mut in_flight = InFlight::new();
         for (call, bar) in calls {
-            let alone = bar.is_none()
-                && self.toolbelt.effect(&call.name).is_some_and(|effect| !effect.overlaps());
+            let writes = self.toolbelt.effect(&call.name).is_some_and(|effect| !effect.overlaps());
+            let alone = bar.is_none() && (writes || delegation::writes(&call.name));
             if alone {
                 self.land(&mut in_flight).await;
                 delegator.forget_files();
@@ -44,7 +45,13 @@ impl Agent {
                 (None, Some(why)) => ready(Some((Output::error(why), None))).boxed(),
                 (None, None) if self.cancel.is_cancelled() => continue,
                 (None, None) if delegation::offers(&call.name) => delegator.start(&call).await,
-                (None, None) => self.run_tool(call),
+                (None, None) => {
+                    match self.history.profile.schema.as_ref().filter(|_| call.name == schema::TOOL)
+                    {
+                        Some(schema) => ready(Some((schema::submit(schema, &call), None))).boxed(),
+                        None => self.run_tool(call),
+                    }
+                }
             };
             in_flight.push(running.map(move |settled| (id, settled)).boxed());
             if alone {
@@ -69,7 +76,8 @@ impl Agent {
 
     fn run_tool(&self, call: Call) -> BoxFuture<'static, Settled> {
         let (toolbelt, cancel) = (self.toolbelt.clone(), self.cancel.clone());
-        let host = Arc::new(CallHost::new(&self.hub, self.id, call.id.clone()));
+        let lease = self.toolbelt.may_change_files(&call.name).then(|| self.lease.clone());
+        let host = Arc::new(CallHost::new(&self.hub, self.id, call.id.clone(), lease));
         let run = async move {
             let overdue = cancel.cancelled().then(|()| tokio::time::sleep(GRACE));
             let output = tokio::select! {

@@ -1,7 +1,7 @@
 //! The root's tools for its children.
 
 pub mod result;
-mod spawn;
+pub mod spawn;
 mod specs;
 pub mod status;
 
@@ -15,12 +15,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::Settled;
+use crate::agent::{CallHost, Settled};
+use crate::checkpoints::Lease;
 use crate::hub::{Change, Hub, State};
 use crate::ledger::{Link, Phase};
-use crate::{EngineError, control};
+use crate::{EngineError, control, workflow, worktree};
 use specs::Verb;
-pub use specs::{offers, specs};
+pub use specs::{offers, outside_specs, specs, writes};
 
 type Running = BoxFuture<'static, Settled>;
 
@@ -30,6 +31,7 @@ pub struct Delegator {
     caller: AgentId,
     cancel: CancellationToken,
     briefs: spawn::Briefs,
+    lease: Lease,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +46,7 @@ struct StatusArguments {
 }
 
 #[derive(Deserialize)]
-struct KillArguments {
+struct TargetArguments {
     agent_id: AgentId,
 }
 
@@ -53,8 +55,8 @@ fn at_once(output: Output) -> Running {
 }
 
 impl Delegator {
-    pub fn new(hub: Arc<Hub>, caller: AgentId, cancel: CancellationToken) -> Self {
-        Self { hub, caller, cancel, briefs: spawn::Briefs::default() }
+    pub fn new(hub: Arc<Hub>, caller: AgentId, cancel: CancellationToken, lease: Lease) -> Self {
+        Self { hub, caller, cancel, lease, briefs: spawn::Briefs::default() }
     }
 
     /// A write or command may have changed an agent file.
@@ -75,16 +77,28 @@ impl Delegator {
             ));
         };
         fn arguments<T: DeserializeOwned>(call: &Call, verb: Verb) -> Result<T, String> {
-            parse_arguments(call, verb.spec())
+            parse_arguments(call, &verb.lenient_spec())
         }
         match verb {
             Verb::Spawn => {
-                let child = self.briefs.prepare(&self.hub, arguments(call, verb)?).await?;
+                let prepared = self.briefs.prepare(&self.hub, arguments(call, verb)?);
+                let Some(child) = self.cancel.run_until_cancelled(prepared).await.transpose()?
+                else {
+                    return Ok(ready(None).boxed());
+                };
                 self.set_going(call, |change| {
-                    child.create(change, &call.id);
+                    child.create(change, Some(&call.id), None);
                     Ok(())
                 })
             }
+            Verb::Workflow => {
+                let run = workflow::Run::prepare(&self.hub, arguments(call, verb)?).await?;
+                self.set_going(call, |change| {
+                    run.create(change, Some(&call.id));
+                    Ok(())
+                })
+            }
+            Verb::Apply => Ok(self.apply(call, arguments::<TargetArguments>(call, verb)?.agent_id)),
             Verb::Send => {
                 let SendArguments { agent_id, message } = arguments(call, verb)?;
                 control::check_message(&message).map_err(|error| error.to_string())?;
@@ -95,7 +109,7 @@ impl Delegator {
                 self.status(agent_id).map(at_once).map_err(|error| error.to_string())
             }
             Verb::Kill => self
-                .kill(arguments::<KillArguments>(call, verb)?.agent_id)
+                .kill(arguments::<TargetArguments>(call, verb)?.agent_id)
                 .map_err(|error| error.to_string()),
         }
     }
@@ -156,6 +170,12 @@ impl Delegator {
             only.map(|agent| change.is_killed(agent)).transpose()?;
             Ok(Output::ok(status::describe(&change.state.ledger, only)))
         })
+    }
+
+    fn apply(&self, call: &Call, agent: AgentId) -> Running {
+        let host = CallHost::new(&self.hub, self.caller, call.id.clone(), Some(self.lease.clone()));
+        let (hub, cancel) = (self.hub.clone(), self.cancel.clone());
+        async move { Some((worktree::apply(&hub, agent, &host, &cancel).await?, None)) }.boxed()
     }
 
     fn kill(&self, agent: AgentId) -> Result<Running, EngineError> {

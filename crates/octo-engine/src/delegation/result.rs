@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use octo_protocol::{AgentId, Seq, Status, Tally, text};
+use octo_protocol::{AgentId, Seq, Status, Tally, WorktreeState, text};
 use octo_tools::Output;
 
 use crate::hub::Hub;
@@ -40,14 +40,18 @@ pub async fn deliver(hub: &Hub, owed: &Owed) -> (Output, Option<Seq>) {
 /// octo's own lines come first, so that nothing a child writes can pass for them.
 pub async fn describe(hub: &Hub, owed: &Owed, together: usize) -> String {
     let (agent, outcome) = (owed.agent, &owed.outcome);
-    let (who, window) = {
+    let (who, window, row) = {
         let state = hub.state();
         let who = state
             .ledger
             .roster
             .get(agent)
             .map(|row| format!("{}, {}: {}", row.agent_type, row.model.model, row.label));
-        (who.unwrap_or_default(), hub.context_window(&state, &state.model_of(AgentId::ROOT)))
+        (
+            who.unwrap_or_default(),
+            hub.context_window(&state, &state.model_of(AgentId::ROOT)),
+            state.ledger.roster.get(agent).cloned(),
+        )
     };
     let status = text::status(outcome.status, outcome.cause.as_deref());
     let heading = match outcome.status {
@@ -57,12 +61,25 @@ pub async fn describe(hub: &Hub, owed: &Owed, together: usize) -> String {
     };
     let way_on = match outcome.status {
         Status::Completed | Status::Killed => "",
+        _ if row.as_ref().is_some_and(|row| row.is_workflow) => {
+            "sub_agent_send runs it again, and reuses the agents that finished.\n"
+        }
         _ => "sub_agent_send continues it with its history intact.\n",
+    };
+    let worktree = match row.and_then(|row| row.worktree) {
+        Some(WorktreeState::Changed(diffstat)) => {
+            format!("In its worktree, until sub_agent_apply merges it:\n{diffstat}\n")
+        }
+        Some(WorktreeState::Open) => {
+            "Its worktree may hold changes; sub_agent_apply merges them.\n".into()
+        }
+        Some(WorktreeState::Unchanged) => "It left its worktree unchanged.\n".into(),
+        _ => String::new(),
     };
     let report =
         fitted(hub, owed, (window as usize / together.max(1)).clamp(LEAST_BYTES, MOST_BYTES)).await;
     format!(
-        "{agent} ({who}): {status}\nocto saw: {}\n{way_on}{heading}{report}",
+        "{agent} ({who}): {status}\nocto saw: {}\n{worktree}{way_on}{heading}{report}",
         observed(&outcome.tally)
     )
 }

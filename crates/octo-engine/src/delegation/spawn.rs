@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use octo_catalog::{AgentType, parse_grant};
+use octo_catalog::{AgentType, Isolation, parse_grant};
 use octo_protocol::{AgentId, ModelId, Power, Prefix, Profile, Record, Source, text};
+use octo_snapshot::Base;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::hub::{Change, Hub, blocking};
-use crate::{control, prompt};
+use crate::{control, prompt, schema, worktree};
 
 const DEFAULT_MAX_TURNS: u32 = 200;
 const LABEL_LENGTH: usize = 60;
@@ -16,73 +18,108 @@ const LABEL_LENGTH: usize = 60;
 const FAMILIES: [&str; 4] = ["inherit", "sonnet", "opus", "haiku"];
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Arguments {
     /// Required, but its absence gets the list of types rather than a parser's message.
-    subagent_type: Option<String>,
-    prompt: String,
-    description: Option<String>,
+    pub subagent_type: Option<String>,
+    pub prompt: String,
+    pub description: Option<String>,
     #[serde(default)]
-    run_in_background: bool,
-    model: Option<String>,
-    tools: Option<Vec<String>>,
+    pub run_in_background: bool,
+    pub model: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub isolation: Option<String>,
+    pub schema: Option<Value>,
 }
 
-/// All that children of one type and one tool list have in common.
+/// What decides a child's system prompt and tools.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    name: String,
+    tools: Option<Vec<String>>,
+    isolated: bool,
+    schema: Option<Value>,
+}
+
+/// All that the children of one [`Key`] have in common.
 struct Brief {
     kind: AgentType,
     power: Power,
     prefix: Prefix,
+    schema: Option<Value>,
     warnings: Vec<String>,
 }
 
-/// The briefs of one round, so that a hundred siblings read their files once.
+/// What one round has read, so that a hundred siblings read their files once.
 #[derive(Default)]
-pub struct Briefs(HashMap<(String, Option<Vec<String>>), Arc<Brief>>);
+pub struct Briefs {
+    known: HashMap<Key, Arc<Brief>>,
+    base: Option<Base>,
+}
 
 pub struct Child {
     brief: Arc<Brief>,
     model: ModelId,
+    base: Option<Base>,
     arguments: Arguments,
+}
+
+impl Key {
+    /// Models fill in optional fields with empty values, and mean nothing by it.
+    fn of(arguments: &Arguments) -> Result<Self, String> {
+        let isolated = match arguments.isolation.as_deref().map(str::trim) {
+            None | Some("" | "none") => false,
+            Some("worktree") => true,
+            Some(other) => {
+                return Err(format!("`isolation` is \"worktree\" or absent, not {other:?}."));
+            }
+        };
+        Ok(Self {
+            name: arguments.subagent_type.as_deref().unwrap_or_default().trim().into(),
+            tools: arguments.tools.clone().filter(|tools| !tools.is_empty()),
+            schema: arguments.schema.clone().filter(|schema| *schema != json!({})),
+            isolated,
+        })
+    }
 }
 
 impl Briefs {
     pub fn clear(&mut self) {
-        self.0.clear();
+        *self = Self::default();
     }
 
     pub async fn prepare(&mut self, hub: &Arc<Hub>, arguments: Arguments) -> Result<Child, String> {
-        // Models fill in optional fields with empty values, and mean nothing by it.
-        let tools = arguments.tools.clone().filter(|tools| !tools.is_empty());
-        let key = (arguments.subagent_type.clone().unwrap_or_default(), tools);
-        let brief = match self.0.get(&key) {
+        let key = Key::of(&arguments)?;
+        let brief = match self.known.get(&key) {
             Some(brief) => brief.clone(),
             None => {
-                let (hub, (name, tools)) = (hub.clone(), key.clone());
-                let brief = Arc::new(
-                    blocking(move || Brief::gather(&hub, name.trim(), tools.as_deref())).await?,
-                );
-                self.0.insert(key, brief.clone());
+                let (hub, wanted) = (hub.clone(), key.clone());
+                let brief = Arc::new(blocking(move || Brief::gather(&hub, wanted)).await?);
+                self.known.insert(key, brief.clone());
                 brief
             }
         };
         control::check_message(&arguments.prompt).map_err(|error| format!("`prompt`: {error}"))?;
         let asked = arguments.model.as_deref().map(str::trim).filter(|model| !model.is_empty());
-        Ok(Child { model: choose_model(hub, &brief.kind, asked)?, brief, arguments })
+        let model = choose_model(hub, &brief.kind, asked)?;
+        if brief.power.isolated && self.base.is_none() {
+            self.base = Some(worktree::base(hub).await?);
+        }
+        Ok(Child {
+            base: self.base.clone().filter(|_| brief.power.isolated),
+            model,
+            brief,
+            arguments,
+        })
     }
 }
 
 impl Brief {
-    fn gather(hub: &Hub, name: &str, tools: Option<&[String]>) -> Result<Self, String> {
-        let kind = hub.catalog.find(name).map_err(|error| match name {
+    fn gather(hub: &Hub, Key { name, tools, isolated, schema }: Key) -> Result<Self, String> {
+        let mut kind = hub.catalog.find(&name).map_err(|error| match name.as_str() {
             "" => format!("`subagent_type` is required: {error}"),
             _ => error.to_string(),
         })?;
-        if kind.isolation.is_some() {
-            return Err(format!(
-                "`{name}` asks for a worktree, which this octo cannot make. Choose another type."
-            ));
-        }
+        kind.isolation = kind.isolation.or(isolated.then_some(Isolation::Worktree));
         let asked = tools
             .map(|tools| tools.iter().map(|tool| parse_grant(tool)).collect::<Result<Vec<_>, _>>());
         let asked = asked.transpose().map_err(|error| format!("`tools`: {error}"))?;
@@ -97,10 +134,11 @@ impl Brief {
                 "`tools` can only narrow a type's tools, and `{name}` has no `{lacking}`. It has: {has}."
             ));
         }
-        let (prefix, mut warnings) = prompt::child_prefix(hub, &kind, &power);
+        let (mut prefix, mut warnings) = prompt::child_prefix(hub, &kind, &power);
+        prefix.tools.extend(schema.as_ref().map(schema::tool).transpose()?);
         warnings
             .extend(kind.warnings.iter().map(|warning| format!("agent type {name}: {warning}")));
-        Ok(Self { kind, power, prefix, warnings })
+        Ok(Self { kind, power, prefix, schema, warnings })
     }
 }
 
@@ -129,8 +167,13 @@ fn choose_model(hub: &Hub, kind: &AgentType, asked: Option<&str>) -> Result<Mode
 }
 
 impl Child {
-    pub fn create(self, change: &mut Change<'_>, call_id: &str) {
-        let (Self { brief, model, arguments }, id) = (self, change.state.ledger.next_id());
+    pub fn create(
+        self,
+        change: &mut Change<'_>,
+        call_id: Option<&str>,
+        workflow: Option<AgentId>,
+    ) -> AgentId {
+        let (Self { brief, model, base, arguments }, id) = (self, change.state.ledger.next_id());
         let label = arguments
             .description
             .as_ref()
@@ -145,6 +188,9 @@ impl Child {
             power: brief.power.clone(),
             max_turns: Some(brief.kind.max_turns.unwrap_or(DEFAULT_MAX_TURNS)),
             token_budget: brief.kind.token_budget,
+            schema: brief.schema.clone(),
+            script: None,
+            workflow,
         };
         change.append(id, Record::Created(profile));
         change.mail(id, Source::Parent, &arguments.prompt, None);
@@ -152,8 +198,10 @@ impl Child {
             id,
             Record::TurnOpened {
                 background: arguments.run_in_background,
-                call_id: Some(call_id.into()),
+                call_id: call_id.map(Into::into),
             },
         );
+        change.state.bases.extend(base.map(|base| (id, base)));
+        id
     }
 }

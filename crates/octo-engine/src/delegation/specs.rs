@@ -1,32 +1,45 @@
 //! How the delegation tools are described to the model.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use octo_model::ToolSpec;
+use serde_json::json;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
     Spawn,
     Send,
     Status,
     Kill,
+    Apply,
+    Workflow,
 }
 
 /// In the order of the file.
-const VERBS: [Verb; 4] = [Verb::Spawn, Verb::Send, Verb::Status, Verb::Kill];
+const VERBS: [Verb; 6] =
+    [Verb::Spawn, Verb::Send, Verb::Status, Verb::Kill, Verb::Apply, Verb::Workflow];
 
 static SPECS: LazyLock<[ToolSpec; VERBS.len()]> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../prompts/delegation-tools.json"))
-        .expect("the snapshot tests parse this file")
+    let file = include_str!("../../prompts/delegation-tools.json");
+    let mut specs: [ToolSpec; VERBS.len()] =
+        serde_json::from_str(file).expect("the snapshot tests parse this file");
+    specs[Verb::Workflow as usize].description = octo_workflow::GUIDE.into();
+    specs
 });
 
 impl Verb {
     pub fn named(name: &str) -> Option<Self> {
-        VERBS.into_iter().find(|verb| verb.spec().name == name)
+        VERBS.into_iter().find(|verb| SPECS[*verb as usize].name == name)
     }
 
-    pub fn spec(self) -> &'static ToolSpec {
-        &SPECS[self as usize]
+    /// The spec to parse calls by. A missing type passes, to get the list of types in its error.
+    pub fn lenient_spec(self) -> Cow<'static, ToolSpec> {
+        let mut spec = Cow::Borrowed(&SPECS[self as usize]);
+        if self == Self::Spawn {
+            spec.to_mut().parameters["required"] = json!(["prompt"]);
+        }
+        spec
     }
 }
 
@@ -34,6 +47,24 @@ pub fn specs() -> &'static [ToolSpec] {
     &*SPECS
 }
 
+/// For a caller that has neither octo's system prompt nor its notices.
+pub fn outside_specs(types: &str) -> Vec<ToolSpec> {
+    let mut specs = SPECS[..Verb::Workflow as usize].to_vec();
+    let spawn = &mut specs[Verb::Spawn as usize];
+    spawn.description = format!("{}\n{types}", include_str!("../../prompts/outside.md"));
+    let properties = &mut spawn.parameters["properties"];
+    properties["subagent_type"]["description"] = json!("One of the types listed above");
+    properties["run_in_background"]["description"] = json!("Return its id at once");
+    specs[Verb::Status as usize].description =
+        "What one sub-agent, or each, is doing now, and the reports of background ones that have ended. It does not wait.".into();
+    specs
+}
+
 pub fn offers(name: &str) -> bool {
     Verb::named(name).is_some()
+}
+
+/// Whether a call changes the project's files itself.
+pub fn writes(name: &str) -> bool {
+    Verb::named(name) == Some(Verb::Apply)
 }

@@ -1,6 +1,6 @@
 //! What the root is told of its children while they work.
 
-use octo_protocol::{AgentId, AgentRow, Roster, Status, now_ms, text};
+use octo_protocol::{AgentId, AgentRow, Roster, Status, WorktreeState, now_ms, text};
 
 use super::result;
 use crate::ledger::Ledger;
@@ -54,7 +54,8 @@ fn line(row: &AgentRow, roster: &Roster) -> String {
     let status = text::one_line(&row.status_with_cause(), 200);
     let start = format!("{} ({}: {}): {status}", row.id, row.agent_type, row.label);
     if row.status != Status::Running {
-        return start;
+        let unapplied = row.worktree.as_ref().is_some_and(WorktreeState::exists);
+        return start + if unapplied { ", its worktree not applied" } else { "" };
     }
     let asks = roster.questions.iter().any(|open| open.agent == row.id);
     let now = if asks { "waiting for the user's approval" } else { row.activity() };

@@ -61,6 +61,10 @@ impl World {
         path
     }
 
+    pub fn read(&self, path: &str) -> Option<String> {
+        fs::read_to_string(self.settings.places.project.join(path)).ok()
+    }
+
     pub fn agent_type(&self, name: &str, fields: &str) {
         self.write(
             &format!(".octo/agents/{name}.md"),
@@ -73,9 +77,13 @@ impl World {
         Settings { providers: providers(&self.model), ..self.settings.clone() }
     }
 
-    pub async fn start(&self) -> Session {
+    pub async fn create(&self) -> Session {
         let model = ModelId { provider: "anthropic".into(), model: self.root_model.into() };
-        let session = Session::create(self.fresh_settings(), &self.store, model).await.unwrap();
+        Session::create(self.fresh_settings(), &self.store, model).await.unwrap()
+    }
+
+    pub async fn start(&self) -> Session {
+        let session = self.create().await;
         say(&session, 0, ROOT).await;
         session
     }
@@ -172,6 +180,14 @@ pub fn send(agent: u32, message: &str) -> Call {
 
 pub fn kill(agent: u32) -> Call {
     Call::new("sub_agent_kill", json!({"agent_id": format!("agent_{agent}")}))
+}
+
+pub fn apply(agent: u32) -> Call {
+    Call::new("sub_agent_apply", json!({"agent_id": format!("agent_{agent}")}))
+}
+
+pub fn edit(path: &str, old: &str, new: &str) -> Call {
+    Call::new("edit_file", json!({"path": path, "old_string": old, "new_string": new}))
 }
 
 #[track_caller]

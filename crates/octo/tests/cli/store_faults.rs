@@ -16,7 +16,7 @@ async fn a_full_disk_stops_the_run_before_an_unrecorded_write_and_loses_nothing(
     // At most a megabyte, whichever block size the shell counts in.
     let limited = ["-c", "ulimit -f 1024; exec \"$@\"", "sh", OCTO, "--output-format=json", ROOT];
     let stopped = run(world.with_model("sh").args(limited)).await.expect(1);
-    assert_has(&stopped.err, &["disk is full", "sessions.sqlite3", "--continue"]);
+    assert_has(&stopped.err, &["disk is full", "sessions.sqlite3", "resume"]);
     assert_eq!(stopped.json()["status"], "failed");
     assert_eq!(world.scratch.read("unrecorded.txt"), None);
 

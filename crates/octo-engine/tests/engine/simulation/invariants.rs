@@ -110,10 +110,13 @@ fn each_message_arrives_once(log: &[Entry], accepted: &[(AgentId, String)]) {
     {
         assert!(distinct.insert(text.clone()), "{text} was sent twice");
         // A child that the user stopped keeps its mail for its next turn, if it ever has one.
-        let stopped = log.iter().rfind(|entry| entry.agent == agent).is_some_and(|last| match &last.record {
-            Record::TurnEnded(outcome) => matches!(outcome.status, Status::Interrupted | Status::Killed),
-            other => *other == Record::Killed,
-        });
+        let stopped =
+            log.iter().rfind(|entry| entry.agent == agent).is_some_and(|last| match &last.record {
+                Record::TurnEnded(outcome) => {
+                    matches!(outcome.status, Status::Interrupted | Status::Killed)
+                }
+                other => *other == Record::Killed,
+            });
         let count = told(log, agent).matches(&text).count();
         assert!(count == 1 || stopped && count == 0, "{agent} got {text} {count} times");
     }
@@ -143,10 +146,10 @@ fn most_running(log: &[Entry]) -> usize {
     for entry in log.iter().filter(|entry| !entry.agent.is_root()) {
         match entry.record {
             Record::TurnRunning { .. } => running.insert(entry.agent),
-            Record::TurnEnded(_) | Record::TurnSuspended { .. } => {
-                running.remove(&entry.agent)
-            }
-            _ => continue, }; most = most.max(running.len());
+            Record::TurnEnded(_) | Record::TurnSuspended { .. } => running.remove(&entry.agent),
+            _ => continue,
+        };
+        most = most.max(running.len());
     }
     assert!(running.is_empty(), "{running:?} never stopped");
     most

@@ -1,0 +1,145 @@
+//! Someone other than a model of ours in the root's place: an MCP host, or the command line.
+
+use std::sync::Arc;
+
+use octo_catalog::describe_types;
+use octo_model::ToolSpec;
+use octo_protocol::{AgentId, Call, CallResult, Record, Script, Seq, Status};
+use octo_tools::Output;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::checkpoints::Lease;
+use crate::delegation::{self, Delegator, result};
+use crate::hub::{Hub, blocking};
+use crate::ledger::{Link, Phase};
+use crate::opening::Opening;
+use crate::{EngineError, workflow};
+
+const ROOT: AgentId = AgentId::ROOT;
+
+#[derive(Clone)]
+pub struct Outside {
+    hub: Arc<Hub>,
+    /// Held while results are handed over, so that two calls never carry the same one.
+    delivering: Arc<Mutex<()>>,
+}
+
+impl Outside {
+    pub(crate) fn new(hub: Arc<Hub>) -> Self {
+        hub.change(|change| {
+            if change.state.outside_since.is_none() {
+                change.state.outside_since = Some(change.state.ledger.roster.seq);
+                // Whoever waited for these is gone.
+                change
+                    .foreground_children()
+                    .into_iter()
+                    .for_each(|(agent, _)| change.move_to_background(agent));
+            }
+        });
+        Self { hub, delivering: Arc::default() }
+    }
+
+    /// The `sub_agent*` tools, with the agent types as they are now.
+    pub async fn tools(&self) -> Vec<ToolSpec> {
+        let catalog = self.hub.catalog.clone();
+        delegation::outside_specs(&blocking(move || describe_types(&catalog.list().types)).await)
+    }
+
+    /// Runs one call, whose id must be unique in the session. A cancel ends a foreground child as
+    /// `interrupted`. The results of children that nobody waits for come with a later call's.
+    pub async fn call(&self, call: Call, cancel: CancellationToken) -> Output {
+        let opening = Opening::gather(&self.hub, true).await;
+        let lease = self.hub.change(|change| {
+            opening.record(change);
+            change.append(ROOT, Record::OutsideCall(call.clone()));
+            Lease::new(change.state.ledger.origin.clone())
+        });
+        let mut delegator = Delegator::new(self.hub.clone(), ROOT, cancel.clone(), lease.clone());
+        let running = delegator.start(&call).await;
+        let link = self.hub.state().ledger.links.get(&call.id).copied();
+        let settled = match link {
+            Some(Link::Foreground { agent, .. }) => {
+                let settled = cancel.run_until_cancelled(running).await.flatten();
+                if settled.is_none() {
+                    self.give_up_on(agent).await;
+                }
+                settled
+            }
+            _ => running.await,
+        };
+        lease.release(&self.hub).await;
+        let (output, delivers) = settled.unwrap_or_else(|| (Output::error("Cancelled."), None));
+        // A caller that has cancelled reads no result, so it must carry no news.
+        self.finish(call.id, output, delivers, !cancel.is_cancelled()).await
+    }
+
+    /// Starts a workflow in the background.
+    pub async fn start_workflow(&self, name: &str, script: Script) -> Result<AgentId, EngineError> {
+        let run =
+            workflow::Run::new(name.into(), script, true).await.map_err(EngineError::Rejected)?;
+        let opening = Opening::gather(&self.hub, true).await;
+        let id = self.hub.change(|change| {
+            opening.record(change);
+            run.create(change, None)
+        });
+        Ok(self.hub.log.committed().await.map(|()| id)?)
+    }
+
+    async fn give_up_on(&self, agent: AgentId) {
+        self.hub.change(|change| {
+            if change.state.ledger.turns.contains_key(&agent) {
+                change.move_to_background(agent);
+                change.stop(agent);
+            }
+        });
+        self.hub.stopped(agent).await;
+        self.hub.change(|change| {
+            let suspended = change
+                .state
+                .ledger
+                .turns
+                .get(&agent)
+                .is_some_and(|turn| matches!(turn.phase, Phase::Suspended { .. }));
+            if suspended && !change.state.closing {
+                change.end_turn(agent, Status::Interrupted, None);
+            }
+        });
+    }
+
+    async fn finish(
+        &self,
+        call_id: String,
+        mut output: Output,
+        own: Option<Seq>,
+        with_news: bool,
+    ) -> Output {
+        let _turn = self.delivering.lock().await;
+        let unawaited: Vec<_> = {
+            let state = self.hub.state();
+            let since = state.outside_since.unwrap_or_default();
+            let owed =
+                state.ledger.owed.values().filter(|owed| with_news && Some(owed.opened) != own);
+            owed.filter(|owed| owed.background || owed.opened <= since).cloned().collect()
+        };
+        for owed in &unawaited {
+            output.text = format!(
+                "{}\n\n{}",
+                output.text,
+                result::describe(&self.hub, owed, unawaited.len()).await
+            );
+        }
+        let result = CallResult {
+            call_id,
+            text: output.text.clone(),
+            is_error: output.is_error,
+            image: None,
+        };
+        let delivers = unawaited.iter().map(|owed| owed.opened).chain(own).collect();
+        self.hub.append(ROOT, Record::OutsideResult { result, delivers });
+        if let Err(error) = self.hub.log.committed().await {
+            output.text = format!("{}\n\nThis could not be stored: {error}", output.text);
+        }
+        output
+    }
+}
