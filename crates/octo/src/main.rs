@@ -22,6 +22,9 @@ fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     match cli.command {
         None => commands::run::run(cli.run, cli.flags),
+        Some(Command::Undo { redo }) => commands::undo::run(redo),
+        Some(Command::Workflow { action }) => commands::workflow::run(action, cli.flags),
+        Some(Command::Worktrees { action }) => commands::worktrees::run(action, cli.flags),
         Some(Command::Agents { action }) => commands::agents::run(action, cli.flags),
         Some(Command::Serve { port }) => commands::serve::run(port, cli.flags),
         Some(Command::Sessions { action }) => {

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{agents, sessions};
+use crate::commands::{agents, sessions, workflow, worktrees};
 use crate::setup::Choices;
 
 const USAGE: &str = "octo [OPTIONS] PROMPT...
@@ -71,6 +71,22 @@ pub enum Command {
     Sessions {
         #[command(subcommand)]
         action: sessions::Action,
+    },
+    /// Take back the file changes of this project's latest turn that made any
+    Undo {
+        /// Take back the latest undo instead
+        #[arg(long)]
+        redo: bool,
+    },
+    /// Run, resume and list scripts that drive many agents
+    Workflow {
+        #[command(subcommand)]
+        action: workflow::Action,
+    },
+    /// List, show, apply and discard the work that children did in worktrees
+    Worktrees {
+        #[command(subcommand)]
+        action: worktrees::Action,
     },
 }
 

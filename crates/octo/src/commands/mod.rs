@@ -5,3 +5,6 @@ pub mod run;
 pub mod serve;
 pub mod sessions;
 pub mod tui;
+pub mod undo;
+pub mod workflow;
+pub mod worktrees;

@@ -36,19 +36,34 @@ pub fn refuse_inside_child() -> anyhow::Result<()> {
 
 pub fn on_runtime(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let exit = runtime.block_on(work);
+    let exit = runtime.block_on(async {
+        headless::survive_file_size_limit()?;
+        work.await
+    });
     // A search or a write to a full pipe may still hold a thread, and must not hold the exit.
     runtime.shutdown_background();
     exit
 }
 
 async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyhow::Result<Exit> {
-    headless::survive_file_size_limit()?;
     // No agent runs yet, so the store's blocking calls hold nothing up.
     let store = Store::open(&setup.places.octo_home)?;
     let stored = stored_session(&store, request, &setup.places)?;
+    let session = open_session(&mut setup, &store, stored.as_ref()).await?;
+    let command =
+        prompt.map_or(Command::Resume, |text| Command::Send { agent: AgentId::ROOT, text });
+    let opening = async { session.send(command).await.map(|()| AgentId::ROOT) };
+    headless::run(&session, opening, "octo --resume", setup.format(), Signals::listen()?).await
+}
+
+/// A stored session or a new one, for a run that nobody attends.
+pub async fn open_session(
+    setup: &mut Setup,
+    store: &Store,
+    stored: Option<&SessionInfo>,
+) -> anyhow::Result<Session> {
     let here = setup.places.cwd.clone();
-    let (settings, model) = settings_of(stored.as_ref(), &mut setup, &store)?;
+    let (settings, model) = settings_of(stored, setup, store)?;
     if settings.places.cwd != here {
         note(format_args!(
             "working in {}, the session's own directory",
@@ -57,25 +72,20 @@ async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyho
     }
     let provider = settings.providers.get(&model.provider).map_err(usage)?;
     let session = match &stored {
-        Some(stored) => Session::open(settings, &store, stored).await?,
-        None => Session::create(settings, &store, model.clone()).await?,
+        Some(stored) => Session::open(settings, store, stored).await?,
+        None => Session::create(settings, store, model.clone()).await?,
     };
-    let signals = Signals::listen()?;
     if setup.flags.base_url.is_some() {
-        setup::remember_address(&store, session.id(), &provider)?;
+        setup::remember_address(store, session.id(), &provider)?;
     }
     let warnings = session.warnings();
     warnings.iter().map(String::as_str).chain(setup.mode_remark()).for_each(note);
-
-    let mut opening = Vec::new();
     if stored.is_some() {
-        opening.push(Command::SetModel { provider: Some(model.provider), model: model.model });
+        session
+            .send(Command::SetModel { provider: Some(model.provider), model: model.model })
+            .await?;
     }
-    opening.push(match prompt {
-        Some(text) => Command::Send { agent: AgentId::ROOT, text },
-        None => Command::Resume,
-    });
-    headless::run(&session, opening, setup.format(), signals).await
+    Ok(session)
 }
 
 pub fn stored_session(

@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::Context;
 use octo_engine::{EngineError, Session};
 use octo_protocol::text::one_line;
-use octo_protocol::{Command, JobKind, Roster, Status};
+use octo_protocol::{AgentId, JobKind, Outcome, Roster, Status};
 use tokio::select;
 use tokio::time::timeout;
 
@@ -30,10 +30,12 @@ const OVERDUE_PATIENCE: Duration = Duration::from_secs(600);
 const CLOSE_PATIENCE: Duration = Duration::from_millis(650);
 const OUTPUT_PATIENCE: Duration = Duration::from_millis(200);
 
-/// Sends `opening`, and runs the session until it has nothing left to do.
+/// Runs the session until it has nothing left to do. `opening` sets it going, and gives the agent
+/// whose outcome is the answer. `resume`, with the session's id, is the command that goes on.
 pub async fn run(
     session: &Session,
-    opening: Vec<Command>,
+    opening: impl Future<Output = Result<AgentId, EngineError>>,
+    resume: &str,
     format: Format,
     mut signals: Signals,
 ) -> anyhow::Result<Exit> {
@@ -50,12 +52,12 @@ pub async fn run(
 
     let ending = match (worked, closed) {
         (Some(Err(error)), _) | (_, Some(Err(error))) => Ending::broken(&error),
-        (Some(Ok(())), _) => Ending::of(session.last_outcome()),
+        (Some(Ok(outcome)), _) => Ending::of(outcome),
         (None, _) => Ending::interrupted(),
     };
     let finish = async {
         view.catch_up(&mut feed, session.watch().0.seq).await;
-        for remark in remarks(session, &ending, &at_close) {
+        for remark in remarks(&format!("{resume} {}", session.id()), &ending, &at_close) {
             view.remark(&remark);
         }
         view.finish(&ending).await
@@ -89,10 +91,16 @@ async fn unless_hurried<T>(
     }
 }
 
-async fn work(session: &Session, opening: Vec<Command>) -> Result<(), EngineError> {
-    for command in opening {
-        session.send(command).await?;
-    }
+async fn work(
+    session: &Session,
+    opening: impl Future<Output = Result<AgentId, EngineError>>,
+) -> Result<Option<Outcome>, EngineError> {
+    let answering = opening.await?;
+    wait_for_the_end(session).await?;
+    if answering.is_root() { Ok(session.last_outcome()) } else { session.outcome(answering).await }
+}
+
+async fn wait_for_the_end(session: &Session) -> Result<(), EngineError> {
     loop {
         session.idle().await?;
         let (mut roster, mut feed) = session.watch();
@@ -118,14 +126,14 @@ fn awaits_commands(roster: &Roster) -> bool {
 }
 
 /// What the user should know about how the run ended.
-fn remarks(session: &Session, ending: &Ending, at_close: &Roster) -> Vec<String> {
+fn remarks(resume: &str, ending: &Ending, at_close: &Roster) -> Vec<String> {
     let commands = at_close.jobs.iter().map(|(id, job)| {
         let fate = if job.kind == JobKind::Detached { "left running" } else { "ended" };
         format!("{fate} {id}: {}", one_line(&job.command, 200))
     });
     let unread = prompt::stdin_is_unread()
         .then(|| "stdin was not read. To add it to the prompt, give `-` as an argument".into());
-    let (resume, cause) = (format!("octo --resume {}", session.id()), ending.cause());
+    let cause = ending.cause();
     let verdict = match ending.status {
         Status::Completed => None,
         Status::Interrupted => Some(format!("interrupted. To go on: {resume}")),

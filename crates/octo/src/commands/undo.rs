@@ -1,0 +1,19 @@
+//! `octo undo`.
+
+use octo_engine::snapshots_of;
+
+use crate::exit::Exit;
+use crate::output::Stdout;
+use crate::setup;
+
+pub fn run(redo: bool) -> anyhow::Result<Exit> {
+    let snapshots = snapshots_of(&setup::places_here()?);
+    let undone = if redo { snapshots.redo() } else { snapshots.undo() }?;
+    let (verb, way_back) =
+        if redo { ("Brought back", "octo undo") } else { ("Undid", "octo undo --redo") };
+    Stdout::with(|out| {
+        out.line(format_args!("{verb} the changes made for: {}", undone.label))?;
+        Ok(out.line(format_args!("{undone}To take this back: {way_back}"))?)
+    })?;
+    Ok(Exit::Success)
+}
