@@ -1,14 +1,11 @@
 //! A headless run as it looks on a terminal.
 
-use std::fs::File;
 use std::io::Read;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use octo_testkit::{Call, Gate, Reply, Step, steps, until};
-use rustix::fs::{Mode, OFlags};
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{Winsize, tcsetwinsize};
+use rustix::termios::Winsize;
 use tokio::process::Child;
 
 use crate::world::{ROOT, World, assert_has, assert_lacks, finish};
@@ -23,17 +20,12 @@ struct Terminal {
 impl Terminal {
     fn start(world: &World, ws_col: u16, ws_row: u16, arguments: &[&str]) -> Self {
         let size = Winsize { ws_col, ws_row, ws_xpixel: 0, ws_ypixel: 0 };
-        let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        pty::grantpt(&ours).and_then(|()| pty::unlockpt(&ours)).unwrap();
-        tcsetwinsize(&ours, size).unwrap();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let theirs = rustix::fs::open(pty::ptsname(&ours, []).unwrap(), flags, Mode::empty());
-        let theirs = theirs.unwrap();
+        let (mut ours, theirs) = crate::pty::open(ws_col, ws_row).unwrap();
         let end = || theirs.try_clone().unwrap();
         let octo = world.octo(arguments).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
 
         let written = Arc::<Mutex<Vec<u8>>>::default();
-        let (sink, mut ours, mut chunk) = (written.clone(), File::from(ours), [0; 4096]);
+        let (sink, mut chunk) = (written.clone(), [0; 4096]);
         let reader = thread::spawn(move || {
             while let Ok(length @ 1..) = ours.read(&mut chunk) {
                 sink.lock().unwrap().extend(&chunk[..length]);
@@ -139,7 +131,10 @@ async fn no_escape_sequence_from_a_model_reaches_the_terminal() {
 }
 
 #[tokio::test]
-async fn with_no_prompt_a_terminal_gets_a_usage_error() {
+async fn json_with_no_prompt_on_a_terminal_is_a_usage_error() {
     let world = World::new().await;
-    assert_has(&Terminal::start(&world, 120, 30, &[]).finish(2).await.0, &["give a prompt"]);
+    assert_has(
+        &Terminal::start(&world, 120, 30, &["--output-format", "json"]).finish(2).await.0,
+        &["give a prompt"],
+    );
 }
