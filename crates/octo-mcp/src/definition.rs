@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(300);
-
 /// Its values are final: variables are expanded already.
 #[derive(Clone, PartialEq)]
 pub struct Definition {
@@ -30,6 +28,8 @@ pub enum Transport {
 }
 
 impl Definition {
+    pub(crate) const USUAL_TIMEOUT: Duration = Duration::from_secs(300);
+
     pub fn stdio(
         name: String,
         command: String,
@@ -37,10 +37,10 @@ impl Definition {
         env: Vec<(String, String)>,
     ) -> Self {
         let transport = Transport::Stdio { command, args, env, cwd: PathBuf::new() };
-        Self { name, transport, timeout: CALL_TIMEOUT }
+        Self { name, transport, timeout: Self::USUAL_TIMEOUT }
     }
 
     pub fn http(name: String, url: String, headers: Vec<(String, String)>) -> Self {
-        Self { name, transport: Transport::Http { url, headers }, timeout: CALL_TIMEOUT }
+        Self { name, transport: Transport::Http { url, headers }, timeout: Self::USUAL_TIMEOUT }
     }
 }

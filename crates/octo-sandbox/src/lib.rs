@@ -24,7 +24,7 @@ pub use command::{Command, Confinement, Loopback, MAX_SCRIPT_BYTES, Network};
 pub use error::Error;
 pub use helper::run_helper_if_asked;
 pub use level::Level;
-pub use process::{Exit, Process};
+pub use process::{Exit, Pipes, Process};
 pub use sandbox::Sandbox;
 
 /// Lets a test binary be its own helper, so that `Sandbox::new()` works under the standard test

@@ -22,6 +22,13 @@ pub enum Exit {
     Signal(i32),
 }
 
+/// The caller's ends of a piped command's stdin and stdout.
+#[derive(Debug)]
+pub struct Pipes {
+    pub input: pipe::Sender,
+    pub output: pipe::Receiver,
+}
+
 /// A running command. Dropping it kills the command, unless that is detached.
 #[derive(Debug)]
 pub struct Process {
@@ -34,7 +41,8 @@ pub struct Process {
 }
 
 impl Process {
-    /// Stdout and stderr, merged. `None` for a detached command, and after the first call.
+    /// Stdout and stderr, merged; of a piped command, stderr alone. `None` for a detached command,
+    /// and after the first call.
     /// Read it while waiting: a command stalls on a full pipe.
     pub fn take_output(&mut self) -> Option<impl AsyncRead + Send + Unpin + use<>> {
         self.output.take()
@@ -75,13 +83,13 @@ impl Process {
 
     pub(crate) fn launch(
         program: &Path,
-        namespaces: &[OwnedFd],
-        sink: Option<OwnedFd>,
+        descriptors: &[OwnedFd],
+        sinks: Option<[OwnedFd; 2]>,
         output: Option<pipe::Receiver>,
     ) -> Result<Self, Error> {
         let launch = || {
             let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-            wire::send_descriptors(&ours, namespaces)?;
+            wire::send_descriptors(&ours, descriptors)?;
             ours.set_nonblocking(true)?;
             let control = BufReader::with_capacity(256, UnixStream::from_std(ours)?).lines();
             let mut command = tokio::process::Command::new(program);
@@ -90,8 +98,8 @@ impl Process {
             // The caller's environment holds keys. Only the loader's part of it is needed.
             command.env_clear();
             command.envs(std::env::var_os("LD_LIBRARY_PATH").map(|v| ("LD_LIBRARY_PATH", v)));
-            match sink {
-                Some(sink) => command.stdout(sink.try_clone()?).stderr(sink),
+            match sinks {
+                Some([stdout, stderr]) => command.stdout(stdout).stderr(stderr),
                 None => command.stdout(Stdio::null()).stderr(Stdio::null()),
             };
             let helper = command.spawn()?;

@@ -1,5 +1,6 @@
 //! The caller's entry point.
 
+use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -10,7 +11,7 @@ use std::sync::OnceLock;
 use tokio::net::unix::pipe;
 
 use crate::wire::{Bounds, Job, Request};
-use crate::{Command, Error, Level, MAX_SCRIPT_BYTES, Network, Process, platform};
+use crate::{Command, Error, Level, MAX_SCRIPT_BYTES, Network, Pipes, Process, platform};
 
 /// Starts commands. Making one costs nothing: the host is probed on first use.
 #[derive(Clone, Debug)]
@@ -58,12 +59,7 @@ impl Sandbox {
     /// Returns once the shell is running. After an error, nothing of the command has run.
     pub async fn spawn(&self, command: Command) -> Result<Process, Error> {
         let Command { script, cwd, env, confinement, detached_output } = command;
-        if script.len() > MAX_SCRIPT_BYTES {
-            return Err(Error::ScriptTooLong(script.len()));
-        }
-        if script.contains('\0') {
-            return Err(Error::NulInScript);
-        }
+        check_script(&script)?;
         if confinement.is_some() && self.level() == Level::None {
             return Err(Error::Unavailable);
         }
@@ -80,14 +76,35 @@ impl Sandbox {
             None => output_pipe().map(|(from, to)| (Some(from), to)).map_err(Error::Helper)?,
         };
         let detached = detached_output.is_some();
-        let mut process = Process::launch(&self.helper()?, namespaces, Some(sink), output)?;
+        let sinks = [sink.try_clone().map_err(Error::Helper)?, sink];
+        let mut process = Process::launch(&self.helper()?, namespaces, Some(sinks), output)?;
         let bounds = confinement.map(|c| Bounds::new(c, self.level(), self.landlock_abi()));
-        let job = Job { script, cwd: cwd.into(), env, bounds, detached };
+        let job = Job { script, cwd: cwd.into(), env, bounds, detached, input: None };
         process.ask(&Request::Run(Box::new(job))).await?;
         if detached {
             process.outlive_handle();
         }
         Ok(process)
+    }
+
+    /// Starts an unconfined command that the caller talks to, such as a server. Its tree ends as
+    /// that of any other.
+    pub async fn spawn_piped(
+        &self,
+        script: String,
+        cwd: PathBuf,
+        env: Vec<(OsString, OsString)>,
+    ) -> Result<(Process, Pipes), Error> {
+        check_script(&script)?;
+        let (input, stdin) = pipe::pipe().map_err(Error::Helper)?;
+        let stdin = stdin.into_blocking_fd().map_err(Error::Helper)?;
+        let (output, stdout) = output_pipe().map_err(Error::Helper)?;
+        let (errors, stderr) = output_pipe().map_err(Error::Helper)?;
+        let mut process =
+            Process::launch(&self.helper()?, &[stdin], Some([stdout, stderr]), Some(errors))?;
+        let job = Job { script, cwd: cwd.into(), env, bounds: None, detached: false, input: None };
+        process.ask(&Request::RunWithInput(Box::new(job))).await?;
+        Ok((process, Pipes { input, output }))
     }
 
     /// A threaded process can't enter a user namespace, so a helper makes them. The open
@@ -113,6 +130,14 @@ impl Sandbox {
 
     fn landlock_abi(&self) -> u32 {
         platform::landlock_abi().min(self.landlock_ceiling)
+    }
+}
+
+fn check_script(script: &str) -> Result<(), Error> {
+    match script.len() {
+        length if length > MAX_SCRIPT_BYTES => Err(Error::ScriptTooLong(length)),
+        _ if script.contains('\0') => Err(Error::NulInScript),
+        _ => Ok(()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the caller and the helper say over the socket that is the helper's stdin.
 //!
-//! The caller sends one byte that carries any namespace descriptors, then a [`Request`] as a line
+//! The caller sends one byte that carries any descriptors, then a [`Request`] as a line
 //! of JSON. Any byte after that means "kill". The helper answers in lines of [`Reply`].
 
 use std::ffi::OsString;
@@ -23,6 +23,8 @@ const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Run(Box<Job>),
+    /// Like `Run`, but the one descriptor is the command's stdin.
+    RunWithInput(Box<Job>),
     /// Enter a new private network, and stay there until the socket closes.
     HoldLoopback,
 }
@@ -35,6 +37,8 @@ pub struct Job {
     pub env: Vec<(OsString, OsString)>,
     pub bounds: Option<Bounds>,
     pub detached: bool,
+    #[serde(skip)]
+    pub input: Option<OwnedFd>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

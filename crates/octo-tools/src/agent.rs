@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use octo_mcp::PREFIX;
+use octo_protocol::text::one_line;
 use octo_protocol::{AgentId, Facts, FileVersion, Power};
 use parking_lot::Mutex;
 
-use crate::{Failure, Workspace, paths};
+use crate::mcp::OnDemand;
+use crate::{Failure, Tool, Workspace, paths};
 
 /// Linux's limit.
 const PATH_BYTES: usize = 4096;
@@ -26,6 +29,38 @@ impl Agent {
         power.read_only |= power.isolated && workspace.origin.is_none();
         power.isolated |= workspace.origin.is_some();
         Self { workspace, id, power, seen: Mutex::default() }
+    }
+
+    pub fn offered(&self) -> Vec<Arc<dyn Tool>> {
+        self.workspace.offered(&self.power, self.id.is_root())
+    }
+
+    pub fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
+        let offered = self.offered();
+        let has_mcp = || self.power.allowed.iter().any(|grant| grant.tool.starts_with(PREFIX));
+        let own = offered.iter().find(|tool| tool.name() == name).cloned();
+        own.or_else(|| OnDemand::named(name, &offered).filter(|_| has_mcp()))
+    }
+
+    /// The error for a call of a tool that the agent does not have.
+    pub fn lacks(&self, name: &str) -> Failure {
+        let (workspace, is_root) = (&self.workspace, self.id.is_root());
+        let specs = workspace.specs(&self.power, is_root);
+        let names: Vec<_> = specs.iter().map(|spec| spec.name.as_str()).collect();
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        let (what, yours) = (format!("use {name}"), format!("Your tools: {names}."));
+        let had_it = self.power.allowed.iter().any(|grant| grant.tool == name);
+        match workspace.all_tools().iter().find(|tool| tool.name() == name) {
+            Some(tool) if tool.root_only() && !is_root => {
+                Failure::refused(&what, &format!("Only the parent has it. {yours}"))
+            }
+            Some(_) => Failure::refused(&what, &yours),
+            None if had_it && name.starts_with(PREFIX) => {
+                let why = workspace.mcp.why_gone(workspace, name);
+                format!("{name} is not available: {why}. Do without it, and say so.").into()
+            }
+            None => format!("You have no tool `{}`. {yours}", one_line(name, 64)).into(),
+        }
     }
 
     pub fn learn(&self, facts: &Facts) {

@@ -32,12 +32,18 @@ pub fn parse_arguments<T: DeserializeOwned>(call: &Call, spec: &ToolSpec) -> Res
     })
 }
 
-fn mended(text: &str, schema: &Value) -> Result<Value, String> {
+/// The error is a clause about the arguments.
+pub fn parse_object(text: &str) -> Result<Map<String, Value>, String> {
     let text = if text.trim().is_empty() { "{}" } else { text };
     let value = serde_json::from_str(text).map_err(|cause| format!("not valid JSON ({cause})"))?;
-    let Ok(Value::Object(given)) = convert(value, "object") else {
-        return Err("they must be one JSON object".into());
-    };
+    match convert(value, "object") {
+        Ok(Value::Object(given)) => Ok(given),
+        _ => Err("they must be one JSON object".into()),
+    }
+}
+
+fn mended(text: &str, schema: &Value) -> Result<Value, String> {
+    let given = parse_object(text)?;
     let mut arguments = Map::new();
     for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
         match schema["properties"].get(&name) {

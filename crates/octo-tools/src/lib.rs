@@ -1,4 +1,4 @@
-//! The file, search, terminal and web tools, and the policy that they pass through.
+//! The file, search, terminal, web and MCP tools, and the policy that they pass through.
 //!
 //! A session has one [`Workspace`]. Each agent runs its calls through a [`Toolbelt`], which holds
 //! it to its `Power` and to the user's rules. `docs/tools.md` and `docs/permissions.md` describe
@@ -10,6 +10,7 @@ mod blocking;
 mod capture;
 mod files;
 mod knowledge;
+mod mcp;
 mod paths;
 mod policy;
 mod power;
@@ -23,7 +24,8 @@ mod workspace;
 mod worktree;
 
 pub use arguments::{parse_arguments, tool_spec};
-pub use octo_mcp::Definition as McpServer;
+pub use mcp::{McpState, McpStatus};
+pub use octo_mcp::{Definition as McpServer, Untrusted as UntrustedMcp};
 pub use terminal::CHILD_MARKER;
 pub use tool::{Audience, Context, Effect, Failure, Host, Output, Tool};
 pub use toolbelt::Toolbelt;

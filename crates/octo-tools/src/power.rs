@@ -1,17 +1,21 @@
 //! Which tools an agent gets. Each step from the user's rules to a child's call only narrows.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use octo_catalog::{AgentType, Scope, ToolGrant};
 use octo_model::ToolSpec;
 use octo_protocol::Power;
 use octo_sandbox::Level;
 
 use crate::policy::lies_within;
-use crate::{Audience, Tool, Workspace};
+use crate::{Audience, Tool, Workspace, mcp};
 
 impl Workspace {
     pub fn root_power(&self) -> Power {
         let whole = |tool: &dyn Tool| ToolGrant { tool: tool.name().into(), scope: None };
-        let tools = self.tools.iter().filter(|tool| !takes_away(&self.settings.deny, &***tool));
+        let tools = self.all_tools();
+        let tools = tools.iter().filter(|tool| !takes_away(&self.settings.deny, &***tool));
         Power { allowed: tools.map(|tool| whole(&**tool)).collect(), ..Power::default() }
     }
 
@@ -21,6 +25,7 @@ impl Workspace {
         let ceiling = Power { read_only, isolated, ..self.root_power() };
         let mut allowed = Vec::new();
         for tool in self.offered(&ceiling, false) {
+            let (tool, first) = (&*tool, allowed.len());
             if takes_away(&kind.disallowed_tools, tool) {
                 continue;
             }
@@ -28,7 +33,7 @@ impl Workspace {
             for of_type in scopes(kind.tools.as_deref(), tool) {
                 for scope in asked.iter().filter_map(|&asked| narrower(of_type, asked)) {
                     let grant = ToolGrant { tool: tool.name().into(), scope: scope.cloned() };
-                    if !allowed.contains(&grant) {
+                    if !allowed[first..].contains(&grant) {
                         allowed.push(grant);
                     }
                 }
@@ -45,36 +50,41 @@ impl Workspace {
             (false, true) => Audience::Root,
             (false, false) => Audience::Child,
         };
-        let spec = |tool: &dyn Tool| {
+        let spec = |tool: &Arc<dyn Tool>| {
             let mut spec = tool.spec(audience);
             if let Some(scopes) = held_to(power, tool.name()) {
                 spec.description += &format!(" {}", limits(tool.name(), &scopes));
             }
             spec
         };
-        self.offered(power, root).map(spec).collect()
+        let (own, remote): (Vec<_>, Vec<_>) =
+            self.offered(power, root).into_iter().partition(|tool| tool.mcp_server().is_none());
+        own.iter().map(spec).chain(mcp::within_budget(&remote)).collect()
     }
 
     /// The entries that name none of this workspace's tools.
     pub fn unknown_tools(&self, asked: &[ToolGrant]) -> Vec<String> {
-        let is_known = |grant: &ToolGrant| self.tools.iter().any(|tool| grant.names(tool.name()));
+        let tools = self.all_tools();
+        let is_known = |grant: &ToolGrant| tools.iter().any(|tool| tool.is_named_by(grant));
         asked.iter().filter(|grant| !is_known(grant)).map(|grant| grant.tool.clone()).collect()
     }
 
     /// A stored power is checked anew, since the rules or the host may have changed.
-    pub(crate) fn offered(&self, power: &Power, root: bool) -> impl Iterator<Item = &dyn Tool> {
+    pub(crate) fn offered(&self, power: &Power, root: bool) -> Vec<Arc<dyn Tool>> {
+        let granted: HashSet<_> = power.allowed.iter().map(|grant| grant.tool.as_str()).collect();
         let is_harmless = |tool: &dyn Tool| {
             tool.effect().overlaps()
                 || (tool.confinable() && self.settings.sandbox.level() > Level::None)
         };
-        self.tools.iter().map(|tool| &**tool).filter(move |&tool| {
+        let is_offered = |tool: &dyn Tool| {
             (root || !tool.root_only())
-                && power.allowed.iter().any(|grant| grant.names(tool.name()))
+                && granted.contains(tool.name())
                 && !takes_away(&self.settings.deny, tool)
                 && !takes_away(&power.denied, tool)
                 && (!power.read_only || is_harmless(tool))
                 && (!power.isolated || tool.writes_by_path() || is_harmless(tool))
-        })
+        };
+        self.all_tools().into_iter().filter(|tool| is_offered(&**tool)).collect()
     }
 }
 
@@ -91,13 +101,13 @@ pub fn limits(tool: &str, scopes: &[Scope]) -> String {
 }
 
 fn takes_away(denials: &[ToolGrant], tool: &dyn Tool) -> bool {
-    denials.iter().any(|rule| rule.scope.is_none() && rule.names(tool.name()))
+    denials.iter().any(|rule| rule.scope.is_none() && tool.is_named_by(rule))
 }
 
 /// What a list grants of a tool, with `None` for the whole of it. No list grants everything.
 fn scopes<'a>(list: Option<&'a [ToolGrant]>, tool: &dyn Tool) -> Vec<Option<&'a Scope>> {
     let Some(list) = list else { return vec![None] };
-    list.iter().filter(|grant| grant.names(tool.name())).map(|grant| grant.scope.as_ref()).collect()
+    list.iter().filter(|grant| tool.is_named_by(grant)).map(|grant| grant.scope.as_ref()).collect()
 }
 
 /// Two scopes that merely overlap give nothing.

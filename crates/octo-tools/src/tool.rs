@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use octo_catalog::ToolGrant;
 use octo_model::{Call, Image, ToolSpec};
 use octo_protocol::{Answer, Facts, Job, JobId, Question, Subject, text};
 use serde::de::DeserializeOwned;
@@ -37,6 +38,15 @@ pub trait Tool: Send + Sync {
 
     fn may_change_files(&self) -> bool {
         !self.effect().overlaps()
+    }
+
+    fn mcp_server(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether a rule or an entry of a tool list is about this tool, whatever its scope.
+    fn is_named_by(&self, rule: &ToolGrant) -> bool {
+        rule.names(self.name())
     }
 
     /// The tool does its own asking, and awaits [`Context::begin`] before it changes anything.

@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use octo_model::Call;
-use octo_protocol::text::one_line;
 use octo_protocol::{AgentId, Facts, Power};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::capture::Capture;
-use crate::{Context, Effect, Failure, Host, Output, Tool, Workspace};
+use crate::{Context, Effect, Failure, Host, Output, Workspace};
 
 /// A longer result is cut to its head and tail, and kept in a file.
 const RESULT_BYTES: usize = 64_000;
@@ -33,14 +32,14 @@ impl Toolbelt {
 
     /// `None` if the agent does not have the tool.
     pub fn effect(&self, tool: &str) -> Option<Effect> {
-        self.offered().find(|offered| offered.name() == tool).map(Tool::effect)
+        self.agent.tool(tool).map(|tool| tool.effect())
     }
 
     /// Whether a call of this tool by this agent may change the files of the user's checkout.
     pub fn may_change_files(&self, tool: &str) -> bool {
         let Power { read_only, isolated, .. } = self.agent.power;
         !(read_only || isolated)
-            && self.offered().any(|offered| offered.name() == tool && offered.may_change_files())
+            && self.agent.tool(tool).is_some_and(|tool| tool.may_change_files())
     }
 
     pub async fn run(
@@ -70,12 +69,11 @@ impl Toolbelt {
         host: Arc<dyn Host>,
         cancel: &CancellationToken,
     ) -> Result<Output, Failure> {
-        let tool = self.offered().find(|tool| tool.name() == call.name);
-        let tool = tool.ok_or_else(|| self.not_offered(&call.name))?;
+        let tool = self.agent.tool(&call.name).ok_or_else(|| self.agent.lacks(&call.name))?;
         if cancel.is_cancelled() {
             return Err(Failure::interrupted());
         }
-        let context = Context { call, host, cancel, tool, agent: &self.agent };
+        let context = Context { call, host, cancel, tool: &*tool, agent: &self.agent };
         let overdue = async {
             cancel.cancelled().await;
             tokio::time::sleep(GRACE).await;
@@ -84,24 +82,6 @@ impl Toolbelt {
             biased;
             done = tool.run(&context) => done,
             () = overdue => Err("Interrupted while under way, so the outcome is unknown.".into()),
-        }
-    }
-
-    fn offered(&self) -> impl Iterator<Item = &dyn Tool> {
-        self.agent.workspace.offered(&self.agent.power, self.agent.id.is_root())
-    }
-
-    fn not_offered(&self, name: &str) -> Failure {
-        let names: Vec<_> = self.offered().map(Tool::name).collect();
-        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-        let yours = format!("Your tools: {names}.");
-        match self.agent.workspace.tool(name) {
-            Some(tool) if tool.root_only() && !self.agent.id.is_root() => Failure::refused(
-                &format!("use {name}"),
-                &format!("Only the parent has it. {yours}"),
-            ),
-            Some(_) => Failure::refused(&format!("use {name}"), &yours),
-            None => format!("You have no tool `{}`. {yours}", one_line(name, 64)).into(),
         }
     }
 }

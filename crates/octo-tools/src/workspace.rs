@@ -17,7 +17,7 @@ use crate::policy::Bounds;
 use crate::secrets::Secrets;
 use crate::terminal::{Follow, Shared, Terminal};
 use crate::worktree::Origin;
-use crate::{Failure, McpServer, Tool, files, knowledge, paths, search, web};
+use crate::{Failure, McpServer, Tool, files, knowledge, mcp, paths, search, web};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -75,8 +75,9 @@ pub struct Workspace {
     /// Set if `places` are those of a worktree.
     pub(crate) origin: Option<Origin>,
     pub(crate) work_dir: PathBuf,
-    /// In the order in which they are offered.
+    /// All but those of MCP servers, in the order in which they are offered.
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) mcp: Arc<mcp::Servers>,
     pub(crate) secrets: Arc<Secrets>,
     /// The user's allow rules, and the approvals remembered since.
     pub(crate) allowed: Arc<Mutex<Vec<ToolGrant>>>,
@@ -109,6 +110,7 @@ impl Workspace {
             secrets: Arc::new(Secrets::new(&settings.secrets)),
             allowed: Arc::new(Mutex::new(settings.allow.clone())),
             writers: Mutex::default(),
+            mcp: Arc::default(),
             saving: Arc::default(),
             terminal: Shared::default(),
             bounds: OnceLock::new(),
@@ -118,11 +120,6 @@ impl Workspace {
             work_dir,
             tools,
         })
-    }
-
-    /// Connects to the MCP servers, and gives warnings for the user.
-    pub async fn prepare(&self) -> Vec<String> {
-        Vec::new()
     }
 
     /// Remembers an approval for the rest of the session.
@@ -137,10 +134,22 @@ impl Workspace {
         self.secrets.redact(text)
     }
 
-    /// Ends all commands but detached ones and removes the temp folders, within a second. No
-    /// command starts afterwards.
+    /// Ends all commands but detached ones, lets go of the MCP servers and removes the temp
+    /// folders, within a second. No command starts afterwards.
     pub async fn shutdown(&self) {
-        self.terminal.shutdown().await;
+        tokio::join!(self.terminal.shutdown(), self.mcp.shutdown());
+    }
+
+    /// The environment that commands and MCP servers start from.
+    pub(crate) fn keyless_env(&self) -> impl Iterator<Item = &(OsString, OsString)> {
+        self.settings.env.iter().filter(|(name, value)| {
+            let is_key = self.settings.key_variables.iter().any(|key| name == key.as_str());
+            !is_key && !self.secrets.occur_in(value.as_encoded_bytes())
+        })
+    }
+
+    pub(crate) fn all_tools(&self) -> Vec<Arc<dyn Tool>> {
+        [self.tools.clone(), self.mcp.tools()].concat()
     }
 
     /// The first call reads the disk.

@@ -33,6 +33,7 @@ impl Workspace {
             origin: Some(Origin { places: session, readable }),
             work_dir: self.work_dir.clone(),
             tools: self.tools.clone(),
+            mcp: self.mcp.clone(),
             secrets: self.secrets.clone(),
             allowed: self.allowed.clone(),
             writers: Default::default(),

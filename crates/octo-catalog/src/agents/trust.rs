@@ -1,14 +1,10 @@
 //! What a project's agent file may do only once the user has trusted it.
-//!
-//! The record of trust is a copy of the file's text, so any edit ends the trust.
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::PathBuf;
 
 use super::files::Source;
 use super::{AgentType, unusable};
-use crate::disk::{self, MAX_FILE_BYTES};
+use crate::trust::TrustRecord;
 use crate::{Catalog, Error};
 
 impl Catalog {
@@ -20,10 +16,7 @@ impl Catalog {
             let message = format!("{name:?} does not come from the project, and needs no trust");
             return Err(Error::Refused(message));
         };
-        let record = self.trust_record(name);
-        disk::open_private(&record, OpenOptions::new().write(true).create(true).truncate(true))
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .map_err(Error::writing(&record))?;
+        self.trust_record(name).write(&text)?;
         Ok(path)
     }
 
@@ -36,7 +29,9 @@ impl Catalog {
         // Without an allowlist it has MCP tools, which may write, whatever else it denies.
         let may_write = agent.can_write() || (!agent.read_only && agent.tools.is_none());
         let lifts_read_only = may_write && shadows_read_only(&agent.name, weaker);
-        if (agent.provider.is_none() && !lifts_read_only) || self.is_trusted(&agent.name, text) {
+        if (agent.provider.is_none() && !lifts_read_only)
+            || self.trust_record(&agent.name).holds(text)
+        {
             return;
         }
         agent.awaits_trust = true;
@@ -54,15 +49,8 @@ impl Catalog {
         }
     }
 
-    fn is_trusted(&self, name: &str, text: &str) -> bool {
-        // The record is UTF-8, which can take half as much again as a file in UTF-16.
-        let record = disk::read_text(&self.trust_record(name), None, 2 * MAX_FILE_BYTES);
-        record.is_ok_and(|trusted| trusted == text)
-    }
-
-    fn trust_record(&self, name: &str) -> PathBuf {
-        let folder = self.places.octo_home.join("trusted-agents").join(self.places.project_key());
-        folder.join(format!("{name}.md"))
+    fn trust_record(&self, name: &str) -> TrustRecord {
+        TrustRecord::new(&self.places, "trusted-agents", format!("{name}.md"))
     }
 }
 

@@ -58,14 +58,18 @@ fn serve() -> io::Result<()> {
     // Out of reach of Ctrl+C and hang-up at the caller's terminal.
     rustix::process::setsid().context("leave the terminal's session")?;
     let mut control = BufReader::new(control()?);
-    let namespaces = wire::receive_descriptors(control.get_ref())?;
+    let mut descriptors = wire::receive_descriptors(control.get_ref())?;
     let mut request = String::new();
     control.read_line(&mut request)?;
     if !control.buffer().is_empty() {
         return Err(io::Error::other("it was cancelled"));
     }
     match serde_json::from_str(&request)? {
-        Request::Run(job) => run(&job, &namespaces, control.get_ref(), &signals),
+        Request::Run(job) => run(&job, &descriptors, control.get_ref(), &signals),
+        Request::RunWithInput(mut job) => {
+            job.input = descriptors.pop();
+            run(&job, &[], control.get_ref(), &signals)
+        }
         Request::HoldLoopback => {
             platform::enter_private_network()?;
             reply(&Reply::Started);

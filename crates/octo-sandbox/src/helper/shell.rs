@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -26,7 +27,9 @@ pub fn spawn(
     let shell = find_shell(job);
     let words = [wrapper, &[shell.clone().into()], &arguments(&job.script, &shell)].concat();
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).env_clear().envs(job.env.iter().cloned()).stdin(Stdio::null());
+    let input = job.input.as_ref().map(OwnedFd::try_clone).transpose()?;
+    let input = input.map_or_else(Stdio::null, Stdio::from);
+    command.args(&words[1..]).env_clear().envs(job.env.iter().cloned()).stdin(input);
     // SAFETY: there is no other thread whose locks the child could inherit.
     unsafe {
         command.pre_exec(move || {

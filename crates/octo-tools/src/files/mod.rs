@@ -17,6 +17,7 @@ use octo_protocol::FileVersion;
 use rustix::fs::OFlags;
 
 pub use edit::EditFile;
+pub use image::show as show_image;
 pub use read::ReadFile;
 pub use write::WriteFile;
 

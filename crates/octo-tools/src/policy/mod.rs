@@ -9,6 +9,7 @@ mod commands;
 mod confinement;
 mod files;
 mod hosts;
+mod mcp;
 mod path_rule;
 mod shell;
 mod summary;
@@ -21,6 +22,7 @@ pub use commands::{is_sandboxed, judge_command};
 pub use confinement::confinement;
 pub use files::{Sight, WriteJudge};
 pub use hosts::judge_host;
+pub use mcp::judge_mcp;
 pub use path_rule::split_glob;
 
 use crate::Failure;

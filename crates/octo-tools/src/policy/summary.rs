@@ -30,7 +30,7 @@ impl Workspace {
         };
         let added: String =
             settings.add_dirs.iter().map(|dir| format!(", {}", dir.display())).collect();
-        let has_terminal = self.offered(power, true).any(|tool| tool.confinable());
+        let has_terminal = self.offered(power, true).iter().any(|tool| tool.confinable());
         let commands = match (has_terminal, power.read_only) {
             (false, true) => return "You are read-only.".into(),
             (false, false) => "You can't run commands.".into(),

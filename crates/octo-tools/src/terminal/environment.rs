@@ -74,12 +74,7 @@ pub fn command(
         (agent.temp_folder()?, None)
     };
     let mut variables = Variables::default();
-    for (name, value) in &workspace.settings.env {
-        let is_key = workspace.settings.key_variables.iter().any(|key| name == key.as_str());
-        if !is_key && !workspace.secrets.occur_in(value.as_encoded_bytes()) {
-            variables.set(name, value);
-        }
-    }
+    workspace.keyless_env().for_each(|(name, value)| variables.set(name, value));
     UNATTENDED.into_iter().for_each(|(name, value)| variables.set(name, value));
     variables.set("PWD", &workspace.places.cwd);
     variables.set("TMPDIR", &temp);

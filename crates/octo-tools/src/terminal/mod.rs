@@ -26,7 +26,7 @@ pub struct Shared {
     pub temp: Arc<temp::Temp>,
     slots: Arc<slots::Slots>,
     jobs: Arc<jobs::Jobs>,
-    closing: CancellationToken,
+    pub closing: CancellationToken,
 }
 
 impl Shared {
