@@ -1,7 +1,7 @@
 //! The progress lines that stay: one for each thing that happened.
 
 use octo_protocol::text::{self, count, harmless, one_line};
-use octo_protocol::{AgentRow, Entry, Event, Live, Outcome, Record, Roster, Status};
+use octo_protocol::{AgentRow, Entry, Event, Live, Outcome, Record, Roster, Status, WorktreeState};
 
 use super::awaits_commands;
 use crate::output::remark;
@@ -59,6 +59,11 @@ impl Journal {
             }
             Record::Compacted { .. } => line(row, "summarised its older history"),
             Record::JobEnded { id, ending } => line(row, &format!("{id}: {ending}")),
+            Record::Phase { title } => line(row, &format!("phase: {title}")),
+            Record::Logged { text } => line(row, text),
+            Record::Worktree { state: WorktreeState::Applied } => {
+                line(row, "its worktree was applied")
+            }
             Record::Warning { text } => remark(text),
             _ => String::new(),
         }

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use octo_engine::{EngineError, Session};
-use octo_protocol::text::one_line;
-use octo_protocol::{AgentId, JobKind, Outcome, Roster, Status};
+use octo_protocol::text::{count, one_line};
+use octo_protocol::{AgentId, JobKind, Outcome, Roster, Status, WorktreeState};
 use tokio::select;
 use tokio::time::timeout;
 
@@ -131,6 +131,14 @@ fn remarks(resume: &str, ending: &Ending, at_close: &Roster) -> Vec<String> {
         let fate = if job.kind == JobKind::Detached { "left running" } else { "ended" };
         format!("{fate} {id}: {}", one_line(&job.command, 200))
     });
+    let unapplied = at_close
+        .children()
+        .iter()
+        .filter(|row| row.worktree.as_ref().is_some_and(WorktreeState::exists))
+        .count();
+    let unapplied = (unapplied > 0).then(|| {
+        format!("{} not applied. See `octo worktrees list`", count(unapplied, "worktree"))
+    });
     let unread = prompt::stdin_is_unread()
         .then(|| "stdin was not read. To add it to the prompt, give `-` as an argument".into());
     let cause = ending.cause();
@@ -140,5 +148,5 @@ fn remarks(resume: &str, ending: &Ending, at_close: &Roster) -> Vec<String> {
         Status::Incomplete => Some(format!("stopped at a limit: {cause}. To go on: {resume}")),
         _ => Some(format!("failed: {cause}\nTo try again: {resume}")),
     };
-    commands.chain(unread).chain(verdict).collect()
+    commands.chain(unapplied).chain(unread).chain(verdict).collect()
 }

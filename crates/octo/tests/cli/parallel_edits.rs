@@ -38,7 +38,7 @@ async fn unapplied_work_is_listed_shown_applied_and_discarded_without_a_key() {
     tasks.iter().for_each(|task| {
         world.model.plan(task, steps![Call::write(&format!("{task}.txt"), "WORK\n")])
     });
-    world.ok(&[ROOT]).await;
+    assert_has(&world.ok(&[ROOT]).await.err, &["3 worktrees not applied"]);
     let (id, index) = (world.latest_session().await, world.scratch.git(&["ls-files", "--stage"]));
     let worktrees =
         async |arguments: &[&str]| run(world.keyless(OCTO).arg("worktrees").args(arguments)).await;
