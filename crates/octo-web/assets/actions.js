@@ -3,7 +3,7 @@
 //   data-then="open|home"  where to go once that has worked: the new session, or the start
 //   data-dialog="/ui/..."  shows that form in the modal dialog
 
-import { complaint, first, one, toast } from "./dom.js";
+import { complaint, first, isTouch, one, toast } from "./dom.js";
 import { go } from "./router.js";
 import { fragment, request } from "./server.js";
 import { refreshSessions } from "./sidebar.js";
@@ -62,6 +62,9 @@ export async function call(source, submitter = null) {
   const [method, path = ""] = source.dataset.call?.split(" ") ?? [];
   const body = source instanceof HTMLFormElement ? fields(source, submitter) : {};
   first(".complaint", source)?.remove();
+  // An answered question disappears, and would take the focus with it.
+  if (source.matches(".question") && !isTouch())
+    source.closest(".dock")?.querySelector("textarea")?.focus();
   try {
     const response = await request(path, { method, body: JSON.stringify(body) });
     clearDraft(source, body.text);

@@ -24,6 +24,10 @@ export function around(target, selector) {
   );
 }
 
+export function isTouch() {
+  return matchMedia("(pointer: coarse)").matches;
+}
+
 /** Parses HTML from the server, which has escaped all text in it. @param {string} html */
 export function parse(html) {
   const template = document.createElement("template");

@@ -1,7 +1,7 @@
 // Routes the user's clicks and keys.
 
 import { call, closeDialog, keepDraft, openDialog } from "./actions.js";
-import { all, around, first, one, toast } from "./dom.js";
+import { all, around, first, isTouch, one, toast } from "./dom.js";
 import { go, showView } from "./router.js";
 
 /** What a click does, by the selector of what was clicked. @type {Record<string, (element: HTMLElement) => unknown>} */
@@ -61,7 +61,7 @@ addEventListener("keydown", (event) => {
     else control.click();
   } else if (event.key === "Enter" && !event.shiftKey && target instanceof HTMLTextAreaElement) {
     // A touch keyboard has no Shift+Enter, so there Enter is a new line.
-    if (matchMedia("(pointer: coarse)").matches) return;
+    if (isTouch()) return;
     event.preventDefault();
     if (target.value.trim()) target.form?.requestSubmit();
   }

@@ -1,6 +1,6 @@
 // Shows the view that the address names.
 
-import { all, complaint, first, one } from "./dom.js";
+import { all, complaint, first, isTouch, one } from "./dom.js";
 import { LivePane } from "./live.js";
 import { fragment } from "./server.js";
 import { refreshSessions } from "./sidebar.js";
@@ -25,10 +25,10 @@ export async function showView() {
   document.body.classList.remove("drawn");
   document.title = [first("h1", main)?.textContent, "octo"].filter(Boolean).join(" · ");
   for (const field of main.querySelectorAll("textarea")) {
-    field.value = sessionStorage.getItem(`draft:${field.dataset.draft}`) ?? "";
+    field.value = sessionStorage.getItem(`draft:${field.dataset.draft}`) ?? field.value;
   }
   // On a touch screen, focus would bring up the keyboard.
-  const field = matchMedia("(pointer: coarse)").matches ? null : first("[autofocus]", main);
+  const field = isTouch() ? null : first("[autofocus]", main);
   (field ?? main).focus();
   for (const pane of all("[data-live]", main)) new LivePane(pane, signal);
   refreshSessions();

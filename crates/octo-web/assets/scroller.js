@@ -43,14 +43,14 @@ export class Scroller {
     const resized = new ResizeObserver(() => this.keepUp());
     resized.observe(box);
     resized.observe(one(".column", box));
-    const nearTop = new IntersectionObserver(
+    this.nearTop = new IntersectionObserver(
       (sightings) => sightings.at(-1)?.isIntersecting && this.loadEarlier(),
       { root: box, rootMargin: "600px" },
     );
-    nearTop.observe(this.more);
+    this.nearTop.observe(this.more);
     left.addEventListener("abort", () => {
       resized.disconnect();
-      nearTop.disconnect();
+      this.nearTop.disconnect();
     });
   }
 
@@ -69,11 +69,17 @@ export class Scroller {
     const last = all("[data-seq]", this.items).findLast(
       (item) => Number(item.dataset.seq) <= this.at,
     );
-    const parting = document.createElement("p");
-    parting.className = "item note parting";
-    parting.append(Object.assign(document.createElement("span"), { textContent: "branch point" }));
-    if (last) last.after(parting);
-    else this.items.before(parting);
+    // A branch has a note of its own there.
+    let parting = last?.nextElementSibling;
+    if (!parting?.matches(".note")) {
+      parting = Object.assign(document.createElement("p"), {
+        className: "item note",
+        textContent: "branch point",
+      });
+      if (last) last.after(parting);
+      else this.items.before(parting);
+    }
+    parting.classList.add("parting");
     parting.scrollIntoView({ block: "center" });
     this.at = 0;
   }
@@ -90,6 +96,9 @@ export class Scroller {
       this.update();
       this.box.scrollTop = this.box.scrollHeight - fromEnd;
       if (changing) this.followFrom(Number(changing));
+      // The top may be in view still, or again, and only a change of that is reported.
+      this.nearTop.unobserve(this.more);
+      this.nearTop.observe(this.more);
     } catch (error) {
       toast(error);
     }

@@ -45,6 +45,7 @@ async function stage(world) {
   const shell = (/** @type {number} */ seconds) =>
     call("terminal", { command: `sleep ${seconds}` });
   world.write("src/cart.rs", CART);
+  world.write("docs/check-links.sh", "sleep 100");
   world.write(
     ".octo/agents/security-audit.md",
     "---\ndescription: Audits a change for injection and leaked secrets\nread_only: true\ntools: Read, Grep, Bash(git diff:*)\nmodel: opus\n---\nYou audit code.",
@@ -88,7 +89,7 @@ async function stage(world) {
   ]);
   plans.set("Update the pricing", [
     [pause(1200), grep],
-    [pause(400), shell(100)],
+    [pause(400), call("terminal", { command: "sh docs/check-links.sh" })],
   ]);
 
   /** @param {string} id */
@@ -111,11 +112,12 @@ async function stage(world) {
   world.model.otherwise = () => [
     "Summing first changes 87 orders by one cent each. The invoices already round that way.",
   ];
-  const { messages } = await world.api(`sessions/${id}`);
-  const message_id = messages.findLast((/** @type {{role: string}} */ it) => it.role === "user").id;
   /** @param {string} from @param {string} text */
-  const branch = async (from, text) =>
-    rest((await world.api(`sessions/${from}/branch`, { message_id, text })).id);
+  const branch = async (from, text) => {
+    const { messages } = await world.api(`sessions/${from}`);
+    const last = messages.findLast((/** @type {{role: string}} */ it) => it.role === "user");
+    return rest((await world.api(`sessions/${from}/branch`, { message_id: last.id, text })).id);
+  };
   const other = await branch(id, "What if we round the sum instead?");
   await branch(other, "Round half to even");
   await branch(id, "Only write the failing test");
@@ -135,6 +137,7 @@ try {
     types: "/types",
     start: "/",
     dialog: `/s/${other}`,
+    menu: `/s/${other}`,
   };
   const wide = { viewport: { width: 1360, height: 860 } };
   const phone = { viewport: { width: 390, height: 800 }, isMobile: true, hasTouch: true };
@@ -144,6 +147,11 @@ try {
       await world.visit(page, path);
       if (name === "dialog")
         await page.getByRole("button", { name: "Edit and branch" }).last().click();
+      if (name === "child") await page.locator("summary", { hasText: "read_file" }).click();
+      if (name === "menu")
+        await page
+          .getByRole("button", { name: size === "wide" ? "Session menu" : "Sessions" })
+          .click();
       await pause(900)();
       for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
         await page.emulateMedia({ colorScheme });

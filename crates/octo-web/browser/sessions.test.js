@@ -38,6 +38,7 @@ scenario("a branch goes its own way, and outlives its source", async (world, pag
   await dialog.getByRole("button", { name: "Delete" }).click();
   await page.getByRole("heading", { name: "New session" }).waitFor();
   await page.goto(branch);
+  await page.getByText("source deleted").waitFor();
   await page.locator(".reply", { hasText: "ANSWER-1" }).getByRole("button").click();
   await dialog.getByRole("button", { name: "Branch" }).click();
   await page.getByText("ANSWER-3").waitFor({ state: "detached" });

@@ -33,6 +33,8 @@ pub struct Drivers {
     held: watch::Sender<HashMap<String, Arc<Held>>>,
     /// Taken to open a session, so that two commands don't both try. True once the server stops.
     stopped: tokio::sync::Mutex<bool>,
+    /// The session whose lock is being taken, and which is not among the held yet.
+    opening: Mutex<Option<String>>,
 }
 
 pub struct Held {
@@ -46,11 +48,22 @@ pub struct Held {
 
 impl Drivers {
     pub fn new(host: Arc<dyn Host>, store: Store) -> Self {
-        Self { host, store, held: watch::Sender::default(), stopped: false.into() }
+        Self {
+            host,
+            store,
+            held: watch::Sender::default(),
+            stopped: false.into(),
+            opening: None.into(),
+        }
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<Held>> {
         self.held.borrow().get(id).cloned()
+    }
+
+    /// Whether the session's lock, if it is taken, is this server's.
+    pub fn claims(&self, id: &str) -> bool {
+        self.opening.lock().as_deref() == Some(id) || self.get(id).is_some()
     }
 
     /// Waits until this server drives the session, but no longer than one poll.
@@ -128,7 +141,13 @@ impl Drivers {
             Some(held) => Ok(held),
             None => {
                 let settings = self.settings(Path::new(&info.cwd), Some(&info.id)).await?;
-                self.adopt(Session::open(settings, &self.store, info).await?, None).await
+                *self.opening.lock() = Some(info.id.clone());
+                let open = async {
+                    self.adopt(Session::open(settings, &self.store, info).await?, None).await
+                };
+                let held = open.await;
+                *self.opening.lock() = None;
+                held
             }
         }
     }

@@ -19,5 +19,5 @@ mod server;
 mod timeline;
 mod ui;
 
-pub use host::Host;
+pub use host::{Greeting, Host};
 pub use server::Server;

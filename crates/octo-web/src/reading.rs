@@ -19,8 +19,21 @@ pub enum Driver {
     Nobody,
 }
 
+impl Driver {
+    fn of(app: &App, id: &str) -> Self {
+        let was_ours = app.drivers.claims(id);
+        match app.store.is_driven(id) {
+            true if was_ours || app.drivers.claims(id) => Self::Here,
+            true => Self::Elsewhere,
+            false => Self::Nobody,
+        }
+    }
+}
+
 pub struct Reading {
     pub info: SessionInfo,
+    /// It is a branch, and its source has not been deleted.
+    pub has_source: bool,
     pub driver: Driver,
     /// As it is to be shown: with no driver, nobody is at work.
     pub roster: Roster,
@@ -47,6 +60,7 @@ impl Reading {
     pub fn new(info: SessionInfo, agent: AgentId) -> Self {
         Self {
             info,
+            has_source: false,
             driver: Driver::Nobody,
             roster: Roster::default(),
             transcript: Transcript::new(agent),
@@ -71,6 +85,8 @@ impl Reading {
     /// showing it now would make a reply vanish for a moment. Blocks.
     pub fn refresh(&mut self, app: &App) -> Result<bool> {
         self.info = app.find(&self.info.id)?;
+        let source = self.info.branched_from.as_ref();
+        self.has_source = source.is_some_and(|point| app.store.find(&point.session).is_ok());
         let Some(held) = app.drivers.get(&self.info.id) else {
             self.draft = Draft::default();
             return self.read_stored(app).and_then(|()| self.check_agent()).map(|()| true);
@@ -125,13 +141,12 @@ impl Reading {
 
     fn read_stored(&mut self, app: &App) -> Result<()> {
         // A driver may come or go during the read, and its work must not look cut off.
-        let was_driven = app.store.is_driven(&self.info.id);
+        let before = Driver::of(app, &self.info.id);
         self.read(app, Seq::MAX)?;
         self.roster.clone_from(&self.stored);
-        self.driver = match was_driven || app.store.is_driven(&self.info.id) {
-            true if app.drivers.get(&self.info.id).is_some() => Driver::Here,
-            true => Driver::Elsewhere,
-            false => Driver::Nobody,
+        self.driver = match Driver::of(app, &self.info.id) {
+            Driver::Nobody => before,
+            driver => driver,
         };
         if self.driver == Driver::Nobody {
             self.show_as_interrupted();

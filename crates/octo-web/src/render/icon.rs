@@ -30,7 +30,7 @@ impl Render for Icon {
         let path = match self {
             Self::Agent => "M6 2h4v4H6zM2 10h4v4H2zM10 10h4v4h-4zM8 6v2M4 10V8h8v2",
             Self::Alert => "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
-            Self::Background => "M2 6h8v8H2zM6 3.5V2h8v8h-1.5",
+            Self::Background => "M8 2.5l6 3.5-6 3.5L2 6zM2 10l6 3.5 6-3.5",
             Self::Branch => {
                 "M4 2v12M4 11c0-4 8-1 8-5.5M12 2a1.75 1.75 0 100 3.5A1.75 1.75 0 0012 2"
             }

@@ -145,7 +145,7 @@ impl Family {
                             (_, Some((source, seq))) => span { a href={"/s/" (source.id) "?at=" (seq)} { "where it branched" } },
                         }
                         span { (render::age(info.updated_ms)) }
-                        span { (text::one_line(&info.summary.model, 60)) }
+                        span.wide { (text::one_line(&info.summary.model, 60)) }
                         (render::spending(&info.summary.usage))
                     }
                 }

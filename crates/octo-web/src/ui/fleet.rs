@@ -73,8 +73,8 @@ pub fn child_bar(reading: &Reading, row: &AgentRow) -> Markup {
             div.heading {
                 h2 { (mark(row.status)) span { (label(row)) } @if row.read_only { span.tag { "read-only" } } }
                 p.facts {
-                    span { (row.id) } span { (harmless(&row.agent_type)) } span { (harmless(&row.model.model)) }
-                    span { (row.status) } (figures(row))
+                    span { (row.id) } span.wide { (harmless(&row.agent_type)) }
+                    span.wide { (harmless(&row.model.model)) } span.wide { (row.status) } (figures(row))
                 }
             }
             (actions(reading, row, true))

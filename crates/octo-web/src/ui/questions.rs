@@ -29,6 +29,10 @@ fn question(reading: &Reading, open: &OpenQuestion) -> Markup {
                     } @else { "The root agent" }
                     " wants to " (harmless(&question.wish))
                 }
+                @if let Subject::Command(command) = &question.subject {
+                    // Its end may be scrolled out of sight.
+                    @if let lines @ 4.. = command.lines().count() { span.tag.bad { (lines) " lines" } }
+                }
                 @if more > 0 { span.tag { (more) " more" } }
             }
             div.detail {

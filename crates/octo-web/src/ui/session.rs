@@ -90,13 +90,17 @@ fn heading(reading: &Reading) -> Markup {
             h1 { (render::title(info)) }
             p.facts {
                 span title=(info.cwd) { (render::folder_name(info)) }
-                span { (harmless(root.map_or(&info.summary.model, |root| &root.model.model))) }
+                span.wide { (harmless(root.map_or(&info.summary.model, |root| &root.model.model))) }
                 (render::spending(&reading.roster.usage))
-                @if let Some(root) = root.filter(|root| root.context_window > 0) {
-                    span.wide { (root.context_tokens * 100 / root.context_window) "% of context" }
+                @if let Some(share @ 1..) = root.and_then(|root| (root.context_tokens * 100).checked_div(root.context_window)) {
+                    span.wide { (share) "% of context" }
                 }
                 @if let Some(point) = &info.branched_from {
-                    span { a href={"/s/" (point.session) "?at=" (point.seq)} { (Icon::Branch) "source" } }
+                    @if reading.has_source {
+                        span { a href={"/s/" (point.session) "?at=" (point.seq)} { (Icon::Branch) "source" } }
+                    } @else {
+                        span { (Icon::Branch) "source deleted" }
+                    }
                 }
             }
         }

@@ -69,16 +69,17 @@ fn row(info: &SessionInfo, asks: bool) -> Markup {
 
 async fn start(State(app): State<App>) -> Result<Markup> {
     let recent = app.blocking(|app| app.list("", MOST_LISTED)).await?;
+    let greeting = app.host.greeting();
     let folders: BTreeSet<_> = recent.iter().map(|info| &info.cwd).collect();
     Ok(html! {
         section.pane {
             header.top.bare { (drawer_button()) }
             form.start data-call="POST /api/sessions" data-then="open" {
                 h1 { "New session" }
-                p { "Say what you want done. octo hands pieces of it to sub-agents, which you can watch and steer." }
+                p { (greeting.note) }
                 div.composer {
                     textarea name="text" aria-label="Message" data-draft="new" required autofocus
-                        placeholder="Map this repository with three explore agents, then…" {}
+                        placeholder="Map this repository with three explore agents, then…" { (greeting.draft) }
                     button.primary aria-label="Send" { (Icon::Send) }
                 }
                 div.fields {
