@@ -25,8 +25,14 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Some(Command::Undo { redo }) => commands::undo::run(redo),
         Some(Command::Workflow { action }) => commands::workflow::run(action, cli.flags),
         Some(Command::Worktrees { action }) => commands::worktrees::run(action, cli.flags),
+        Some(Command::Acp) => commands::acp::run(cli.flags),
         Some(Command::Agents { action }) => commands::agents::run(action, cli.flags),
+        Some(Command::Mcp { action }) => commands::mcp::run(action, cli.flags),
         Some(Command::Serve { port }) => commands::serve::run(port, cli.flags),
+        Some(Command::Setup) => commands::setup::run(cli.flags),
+        Some(Command::Doctor) => commands::doctor::run(cli.flags),
+        Some(Command::Completions { shell }) => commands::manual::completions(shell),
+        Some(Command::Man) => commands::manual::man(),
         Some(Command::Sessions { action }) => {
             commands::sessions::run(action, cli.flags.wants_json())
         }

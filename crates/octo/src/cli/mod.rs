@@ -17,11 +17,20 @@ const AFTER_HELP: &str = "Examples:
   octo \"map this repo with three explore agents\"
   git diff | octo \"review this change\" -
   octo --continue \"now fix what you found\"
+  octo --provider local \"explain this project\"    # no key needed
+  octo --output-format json \"list the TODOs\" | jq -r .result
+  octo doctor                                     # if something does not work
+
+With no key set, the first run asks for one or offers a local model.
 
 An option comes from its flag, else from OCTO_ and its name (OCTO_MODEL), else from
 ~/.octo/config.toml.
 
 Exit codes: 0 finished, 1 failed, 2 usage or configuration, 3 stopped at a limit, 130 interrupted.";
+const COMPLETION_EXAMPLES: &str = "Examples:
+  source <(octo completions bash)    # in ~/.bashrc
+  source <(octo completions zsh)     # in ~/.zshrc, after compinit
+  octo completions fish > ~/.config/fish/completions/octo.fish";
 
 /// A coding agent that hands work to sub-agents, which run side by side
 #[derive(Parser)]
@@ -56,10 +65,17 @@ impl Run {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Be an editor's agent, over the Agent Client Protocol on stdio
+    Acp,
     /// List, show, create and check agent types
     Agents {
         #[command(subcommand)]
         action: agents::Action,
+    },
+    /// Work with the Model Context Protocol
+    Mcp {
+        #[command(subcommand)]
+        action: crate::commands::mcp::Action,
     },
     /// Serve the web UI and the HTTP API on this machine
     Serve {
@@ -88,6 +104,16 @@ pub enum Command {
         #[command(subcommand)]
         action: worktrees::Action,
     },
+    /// Choose a provider and store its key, or make a local model ready
+    Setup,
+    /// Check the provider, the sandbox and the agent files; exit 1 on a problem
+    Doctor,
+    /// Print a completion script for a shell
+    #[command(after_help = COMPLETION_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  octo man | man -l -")]
+    Man,
 }
 
 impl Cli {

@@ -1,9 +1,16 @@
 //! One module for each thing that `octo` can be asked to do.
 
+pub mod acp;
 pub mod agents;
+pub mod doctor;
+pub mod manual;
+pub mod mcp;
+pub mod mcp_serve;
 pub mod run;
 pub mod serve;
 pub mod sessions;
+pub mod setup;
+mod stdio;
 pub mod tui;
 pub mod undo;
 pub mod workflow;

@@ -62,6 +62,7 @@ pub async fn open_session(
     store: &Store,
     stored: Option<&SessionInfo>,
 ) -> anyhow::Result<Session> {
+    make_ready(stored.as_ref(), &mut setup, &store).await?;
     let here = setup.places.cwd.clone();
     let (settings, model) = settings_of(stored, setup, store)?;
     if settings.places.cwd != here {
@@ -106,6 +107,16 @@ pub fn stored_session(
         }
         None => Ok(None),
     }
+}
+
+/// Finds or asks for a provider, and readies a local one, for a stored session or a new one.
+pub async fn make_ready(
+    stored: Option<&SessionInfo>,
+    setup: &mut Setup,
+    store: &Store,
+) -> anyhow::Result<()> {
+    let earlier = stored.map(|stored| setup::recall(store, &stored.id)).transpose()?;
+    setup.make_ready(&earlier.unwrap_or_default()).await
 }
 
 /// The settings and model of a stored session, to whose directory `setup` moves, or of a new one.

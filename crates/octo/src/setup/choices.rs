@@ -18,10 +18,10 @@ pub enum Format {
 }
 
 /// What one source chooses. Whatever it leaves open falls to the next.
-#[derive(Debug, Default, Args)]
+#[derive(Debug, Clone, Default, Args)]
 #[command(about = None, long_about = None)]
 pub struct Choices {
-    /// anthropic, openai, openai-compatible, ollama, ... [default: the first with a key]
+    /// anthropic, openai, local, openai-compatible, ... [default: the first with a key, else local]
     #[arg(long, global = true, value_name = "NAME", value_parser = name)]
     pub provider: Option<String>,
     /// A model id or an alias [default: the provider's usual one]
@@ -49,6 +49,9 @@ pub struct Choices {
     /// What a headless run prints on stdout [default: text]
     #[arg(long, global = true, value_name = "FORMAT")]
     pub output_format: Option<Format>,
+    /// Agree to install Ollama and download a local model. It approves no agent's action
+    #[arg(short, long, global = true)]
+    pub yes: bool,
 }
 
 impl Choices {
@@ -74,6 +77,7 @@ impl Choices {
             max_sub_agents: variable("OCTO_MAX_SUB_AGENTS", amount)?,
             token_budget: variable("OCTO_TOKEN_BUDGET", amount)?,
             output_format: variable("OCTO_OUTPUT_FORMAT", format)?,
+            yes: false,
         })
     }
 }

@@ -2,23 +2,30 @@
 
 mod choices;
 mod config;
+mod console;
+mod dialogue;
+mod keys;
 mod model;
+mod readiness;
 mod remembered;
 
+use std::collections::HashMap;
 use std::env;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use octo_catalog::Places;
 use octo_engine::{DEFAULT_MAX_SUB_AGENTS, Settings};
-use octo_model::ModelId;
+use octo_local::Local;
+use octo_model::{ModelId, Providers};
 use octo_protocol::PermissionMode;
 use octo_sandbox::{Level, Sandbox};
 
 pub use self::choices::{Choices, Format};
 use self::config::Config;
+pub use self::keys::Stored;
 pub use self::remembered::{recall, remember_address};
 use crate::exit::usage;
 
@@ -32,7 +39,7 @@ pub fn places_here() -> anyhow::Result<Places> {
 }
 
 /// A shell leaves `~` alone after `=` in a flag or inside quotes, and nothing expands it in a file.
-fn expand_home(path: &Path, home: &Path) -> PathBuf {
+pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
 }
 
@@ -43,13 +50,29 @@ pub struct Setup {
     environment: Choices,
     file: Choices,
     config: Config,
+    stored: Stored,
+    /// By the address that each is held to, if any. A server that one has started ends with it.
+    local_hosts: Mutex<HashMap<Option<String>, Arc<Local>>>,
+    /// The local model that was made ready.
+    local_model: Option<String>,
 }
 
 impl Setup {
     pub fn load(places: Places, flags: Choices) -> anyhow::Result<Self> {
         let config = Config::load(&places.octo_home)?;
         let environment = Choices::from_environment()?;
-        Ok(Self { places, flags, environment, file: config.choices(), config })
+        let (file, stored) = (config.choices(), Stored::load(&places.octo_home)?);
+        let (local_hosts, local_model) = Default::default();
+        Ok(Self { places, flags, environment, file, config, stored, local_hosts, local_model })
+    }
+
+    pub fn has_provider(&self, session: &Choices) -> bool {
+        model::provider_name(self, session).is_some()
+    }
+
+    /// Every provider, as the environment, the config and the stored keys have it.
+    pub fn known_providers(&self) -> Providers {
+        model::providers(self, self.config.providers.clone())
     }
 
     pub fn format(&self) -> Format {

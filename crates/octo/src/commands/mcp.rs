@@ -1,0 +1,19 @@
+//! `octo mcp`.
+
+use clap::Subcommand;
+
+use super::mcp_serve;
+use crate::exit::Exit;
+use crate::setup::Choices;
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Offer the sub_agent tools to another agent, as an MCP server on stdio
+    Serve(mcp_serve::Serve),
+}
+
+pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
+    match action {
+        Action::Serve(request) => mcp_serve::run(request, flags),
+    }
+}

@@ -1,0 +1,55 @@
+//! `octo mcp serve`.
+
+use std::env;
+use std::path::PathBuf;
+
+use clap::Args;
+use octo_engine::Settings;
+use octo_store::Store;
+use tokio::io::{stdin, stdout};
+
+use super::run::{on_runtime, refuse_inside_child, settings_of};
+use super::stdio;
+use crate::exit::{Exit, usage};
+use crate::output::note;
+use crate::setup::{self, Choices, Setup};
+
+#[derive(Args)]
+pub struct Serve {
+    /// Go on with the latest session that was served in this directory, if there is one
+    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    latest: bool,
+    /// Go on with this session, in its own directory
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<String>,
+    /// Work in this folder, for a host that starts its servers elsewhere
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+}
+
+pub fn run(request: Serve, flags: Choices) -> anyhow::Result<Exit> {
+    refuse_inside_child()?;
+    if let Some(dir) = &request.dir {
+        let dir = setup::expand_home(dir, &env::home_dir().unwrap_or_default());
+        env::set_current_dir(&dir).map_err(|cause| {
+            usage(format!("--dir names {}, which can't be used: {cause}", dir.display()))
+        })?;
+    }
+    let mut setup = Setup::load(setup::places_here()?, flags)?;
+    on_runtime(async {
+        let stop = stdio::begin("an MCP host, such as Claude Code or Codex")?;
+        // No agent runs yet, so the store's blocking calls hold nothing up.
+        let store = Store::open(&setup.places.octo_home)?;
+        let stored = match &request.resume {
+            Some(id) => Some(store.find(id)?),
+            None if request.latest => octo_rpc::mcp::latest_session(&store, &setup.places.cwd)?,
+            None => None,
+        };
+        let (settings, model) = settings_of(stored.as_ref(), &mut setup, &store)?;
+        let settings = Settings { attended: true, ..settings };
+        let opened = stdio::open(settings, model, stored.as_ref(), &setup, &store).await?;
+        opened.warnings.iter().for_each(note);
+        octo_rpc::mcp::serve(opened.session, stdin(), stdout(), stop).await?;
+        Ok(Exit::Success)
+    })
+}
