@@ -16,7 +16,9 @@ pub trait Host: Send + Sync + 'static {
     fn settings(&self, cwd: &Path, stored: Option<&str>) -> Result<Settings, EngineError>;
 
     /// The server has become this session's driver, and nothing has run yet. May block.
-    fn driving(&self, session: &str) -> Result<(), EngineError>;
+    fn driving(&self, _session: &str) -> Result<(), EngineError> {
+        Ok(())
+    }
 
     fn greeting(&self) -> Greeting {
         let note = "Say what you want done. octo hands pieces of it to sub-agents, which you can \

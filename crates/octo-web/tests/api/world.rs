@@ -44,10 +44,6 @@ impl Host for Scripted {
             attended: true,
         })
     }
-
-    fn driving(&self, _: &str) -> Result<(), EngineError> {
-        Ok(())
-    }
 }
 
 impl World {
