@@ -1,6 +1,7 @@
 //! From a model's name to a server that is ready for it, by the least drastic means.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -33,8 +34,8 @@ struct State {
 
 #[derive(Debug, Clone)]
 pub struct Ready {
-    /// For the user: the kind of server, and its address.
-    pub server: String,
+    /// The kind of server, and its address.
+    pub(crate) server: String,
     /// The name to ask for again.
     pub model: String,
     pub serving: Serving,
@@ -45,6 +46,13 @@ impl Ready {
         let slots = Arc::new(Semaphore::new(slots.clamp(1, MOST_SLOTS)));
         let serving = Serving { address: api.address.clone(), model: model.into(), window, slots };
         Self { server, model: model.into(), serving }
+    }
+}
+
+impl fmt::Display for Ready {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Serving { model, window, .. } = &self.serving;
+        write!(formatter, "{model} on {}, with a window of {window} tokens", self.server)
     }
 }
 

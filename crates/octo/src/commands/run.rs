@@ -62,7 +62,7 @@ pub async fn open_session(
     store: &Store,
     stored: Option<&SessionInfo>,
 ) -> anyhow::Result<Session> {
-    make_ready(stored.as_ref(), &mut setup, &store).await?;
+    make_ready(stored, setup, store).await?;
     let here = setup.places.cwd.clone();
     let (settings, model) = settings_of(stored, setup, store)?;
     if settings.places.cwd != here {

@@ -20,8 +20,9 @@ pub fn run(port: Option<u16>, flags: Choices) -> anyhow::Result<Exit> {
     on_runtime(serve(Setup::load(setup::places_here()?, flags)?, port))
 }
 
-async fn serve(setup: Setup, port: Option<u16>) -> anyhow::Result<Exit> {
+async fn serve(mut setup: Setup, port: Option<u16>) -> anyhow::Result<Exit> {
     headless::survive_file_size_limit()?;
+    setup.make_ready(&Choices::default()).await?;
     let (cwd, store) = (setup.places.cwd.clone(), Store::open(&setup.places.octo_home)?);
     let (Settings { providers, .. }, model) = setup.headless(&Choices::default())?;
     let provider = providers.get(&model.provider).map_err(usage)?;

@@ -8,7 +8,7 @@ use octo_protocol::ModelId;
 use octo_store::{SessionInfo, Store};
 use octo_tui::{Ending, Host, Launch};
 
-use super::run::{settings_of, stored_session};
+use super::run::{make_ready, settings_of, stored_session};
 use super::serve::unusable;
 use crate::cli::Run;
 use crate::exit::{Exit, usage};
@@ -20,7 +20,7 @@ pub fn is_wanted(request: &Run, setup: &Setup) -> bool {
     request.prompt.is_empty() && on_terminal && !setup.flags.wants_json()
 }
 
-pub async fn run(setup: Setup, request: &Run) -> anyhow::Result<Exit> {
+pub async fn run(mut setup: Setup, request: &Run) -> anyhow::Result<Exit> {
     if std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
         return Err(usage(
             "this terminal (TERM=dumb) can't show the UI. Give a prompt: octo PROMPT",
@@ -29,6 +29,7 @@ pub async fn run(setup: Setup, request: &Run) -> anyhow::Result<Exit> {
     crate::headless::survive_file_size_limit()?;
     let store = Store::open(&setup.places.octo_home)?;
     let session = stored_session(&store, request, &setup.places)?;
+    make_ready(session.as_ref(), &mut setup, &store).await?;
     let launch = Launch {
         host: Box::new(Configured { here: setup.places.clone(), setup, store: store.clone() }),
         store,

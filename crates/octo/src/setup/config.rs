@@ -145,6 +145,7 @@ impl Config {
             max_sub_agents: self.max_sub_agents,
             token_budget: self.token_budget,
             output_format: None,
+            yes: false,
         }
     }
 
@@ -185,8 +186,8 @@ fn unknown_key(message: &str) -> Option<String> {
     }
     if key.ends_with("api_key") {
         return Some(format!(
-            "unknown key `{key}`. API keys are read from the environment alone; `api_key_env` \
-             under [providers.NAME] names the variable"
+            "unknown key `{key}`. Keep API keys in the environment, where `api_key_env` under \
+             [providers.NAME] names the variable, or store them with `octo setup`"
         ));
     }
     let likeness = |known: &str| strsim::jaro_winkler(&key.to_lowercase(), known);

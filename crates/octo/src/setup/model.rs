@@ -5,11 +5,15 @@
 //! another: `--provider openai` must not send its key to the address that the config has for
 //! `anthropic`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::env;
-use std::sync::Arc;
+use std::ffi::OsString;
+use std::sync::{Arc, PoisonError};
 
-use octo_model::{ConfigError, HttpTransport, ModelId, Providers};
+use octo_local::{Local, Machine};
+use octo_model::{
+    ANY_LOCAL_MODEL, ConfigError, HttpTransport, LOCAL, ModelId, ProviderConfig, Providers,
+};
 
 use super::config::Config;
 use super::{Choices, Setup};
@@ -18,57 +22,87 @@ use crate::exit::usage;
 /// The provider for an address that comes with neither a provider nor a key.
 const GENERIC_PROVIDER: &str = "openai-compatible";
 
+fn variables() -> HashMap<String, String> {
+    let text = |(name, value): (OsString, OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    env::vars_os().filter_map(text).collect()
+}
+
+pub fn providers(setup: &Setup, configs: BTreeMap<String, ProviderConfig>) -> Providers {
+    let transport = Arc::new(HttpTransport::new());
+    Providers::new(variables(), configs, setup.config.models.clone(), transport)
+        .with_stored_keys(setup.stored.keys.clone())
+}
+
+/// The same host every time, so that all sessions share the server that it starts.
+pub fn local(setup: &Setup, address: Option<&str>) -> Arc<Local> {
+    let address = address.map(str::to_owned);
+    let mut hosts = setup.local_hosts.lock().unwrap_or_else(PoisonError::into_inner);
+    let make = || {
+        let (mut env, keys) = (variables(), setup.known_providers().key_variables());
+        env.retain(|name, _| !keys.contains(name));
+        let (home, octo_home) = (setup.places.home.clone(), setup.places.octo_home.clone());
+        let machine = Machine { env, home, octo_home, address: address.clone() };
+        Arc::new(Local::new(machine, Arc::new(HttpTransport::new())))
+    };
+    hosts.entry(address.clone()).or_insert_with(make).clone()
+}
+
+/// Weakest first, each with the provider that it would use.
+fn sources<'a>(setup: &'a Setup, session: &'a Choices) -> [(Option<String>, &'a Choices); 4] {
+    let mut owner = setup.known_providers().first_with_key().or(setup.stored.provider.clone());
+    [&setup.file, &setup.environment, session, &setup.flags].map(|source| {
+        owner = source.provider.clone().or(owner.take());
+        (owner.clone(), source)
+    })
+}
+
+pub fn provider_name(setup: &Setup, session: &Choices) -> Option<String> {
+    let sources = sources(setup, session);
+    let has_address = sources.iter().any(|(_, source)| source.base_url.is_some());
+    let [.., (strongest, _)] = sources;
+    strongest.or(has_address.then(|| GENERIC_PROVIDER.into()))
+}
+
 /// `session` is what a resumed session last used. Only flags override it. The model may
 /// be an alias, which the engine expands.
 pub fn choose(setup: &Setup, session: &Choices) -> anyhow::Result<(Providers, ModelId)> {
-    let variables: HashMap<String, String> = env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect();
-    let transport = Arc::new(HttpTransport::new());
-    let build = |configs| {
-        Providers::new(variables.clone(), configs, setup.config.models.clone(), transport.clone())
-    };
-    let mut configs = setup.config.providers.clone();
-    let known = build(configs.clone());
-
-    let with_key = known.first_with_key();
-    let mut owner = with_key.as_deref();
-    let sources = [&setup.file, &setup.environment, session, &setup.flags].map(|source| {
-        owner = source.provider.as_deref().or(owner);
-        (owner, source)
-    });
-    let has_address = sources.iter().any(|(_, source)| source.base_url.is_some());
-    let name = owner.or(has_address.then_some(GENERIC_PROVIDER));
-    let name = name.ok_or_else(|| no_provider(setup))?;
-    if let Err(unknown @ ConfigError::UnknownProvider { .. }) = known.get(name) {
+    let name = &*provider_name(setup, session).ok_or_else(|| no_provider(setup))?;
+    if let Err(unknown @ ConfigError::UnknownProvider { .. }) = setup.known_providers().get(name) {
         return Err(usage(unknown));
     }
-    let [file, stronger @ ..] =
-        sources.map(|(owner, source)| owner.is_none_or(|it| it == name).then_some(source));
+    let [file, stronger @ ..] = sources(setup, session)
+        .map(|(owner, source)| owner.is_none_or(|it| it == name).then_some(source));
     let stronger = || stronger.iter().rev().flatten();
 
     // The file's address ranks below the provider's own variable, such as OPENAI_BASE_URL.
+    let mut configs = setup.config.providers.clone();
     if let Some(address) = file.and_then(|source| source.base_url.clone()) {
         configs.entry(name.into()).or_default().base_url = Some(address);
     }
-    let mut providers = build(configs);
+    let mut providers = providers(setup, configs);
     if let Some(address) = stronger().find_map(|source| source.base_url.as_ref()) {
         providers.override_base_url(name, address);
     }
+    providers.set_local_host(local(setup, providers.given_address(LOCAL)));
     let provider = providers.get(name).map_err(usage)?;
 
     let named = stronger().chain(&file).find_map(|source| source.model.as_deref());
     let model = named.or(provider.default_model()).ok_or_else(|| {
         usage(format!("the provider `{name}` has no usual model. Name one with --model ID"))
     })?;
-    Ok((providers, ModelId { provider: name.into(), model: model.into() }))
+    let readied =
+        setup.local_model.as_deref().filter(|_| (name, model) == (LOCAL, ANY_LOCAL_MODEL));
+    Ok((providers, ModelId { provider: name.into(), model: readied.unwrap_or(model).into() }))
 }
 
-fn no_provider(setup: &Setup) -> anyhow::Error {
+pub fn no_provider(setup: &Setup) -> anyhow::Error {
     usage(format!(
         "no model is set up. Do one of these:
   - set a provider's key: ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY, ...
-  - use a model that Ollama serves: octo --provider ollama --model ID PROMPT
+  - run `octo setup` on a terminal, and paste a key there
+  - get an open model for this machine, a download of some GB: octo --provider local --yes PROMPT
   - use any OpenAI-compatible server: octo --base-url http://localhost:8080/v1 --model ID PROMPT
 To keep a choice, set `provider`, `model` and `base_url` in {}",
         Config::path(&setup.places.octo_home).display()

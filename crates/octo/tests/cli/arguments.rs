@@ -84,7 +84,7 @@ async fn stdin_that_is_no_prompt_is_refused() {
 #[tokio::test]
 async fn with_no_provider_the_ways_forward_are_listed() {
     let world = World::new().await;
-    let ways = ["ANTHROPIC_API_KEY", "--provider ollama", "--base-url", "config.toml"];
+    let ways = ["ANTHROPIC_API_KEY", "--provider local", "--base-url", "config.toml"];
     run(world.keyless(OCTO).arg(ROOT)).await.expect_error(2, &ways);
 
     let own_server = ["--base-url", world.server.url(), ROOT];

@@ -70,6 +70,8 @@ impl World {
         let mut command = Command::from(self.scratch.command(program));
         command.env("ANTHROPIC_BASE_URL", self.server.url());
         command.env("OPENAI_BASE_URL", self.server.url());
+        // No local server of this machine's is probed or started.
+        command.env("OCTO_LOCAL_SERVERS", "none").env("OCTO_OLLAMA", "none");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.kill_on_drop(true);
         command
