@@ -7,11 +7,14 @@ use crossterm::event::{KeyCode, KeyEvent};
 use octo_protocol::{ItemKind, Transcript};
 
 use crate::render::item::{self, Detail};
+use crate::render::markdown::Stream;
 use crate::render::{Line, wrap};
 use crate::terminal::Size;
 
-/// An item, and a row of it. The reply under way counts as one more item.
+/// A part, and a row of it. The parts are the items, and then those of the reply under way.
 type Place = (usize, usize);
+
+type Rows = Rc<Vec<Line>>;
 
 pub struct Pager {
     detail: Detail,
@@ -20,12 +23,16 @@ pub struct Pager {
     /// Rows to scroll down by at the next draw.
     moved: isize,
     size: Size,
-    laid_out: HashMap<usize, Rc<[Line]>>,
+    laid_out: HashMap<usize, Rows>,
+    stream: Stream,
+    /// What no later text can change of the reply under way.
+    streamed: Rows,
 }
 
 impl Pager {
     pub fn new(detail: Detail) -> Self {
-        Self { detail, top: None, moved: 0, size: Size::default(), laid_out: HashMap::new() }
+        let (top, moved, size, laid_out, stream, streamed) = Default::default();
+        Self { detail, top, moved, size, laid_out, stream, streamed }
     }
 
     pub fn detail(&self) -> Detail {
@@ -53,10 +60,17 @@ impl Pager {
 
     /// Exactly `size.height` rows.
     pub fn rows(&mut self, transcript: &Transcript, size: Size) -> Vec<Line> {
-        if std::mem::replace(&mut self.size, size).width != size.width {
+        let resized = std::mem::replace(&mut self.size, size).width != size.width;
+        if resized {
             self.laid_out.clear();
         }
-        let end = transcript.items.len() + 1;
+        if resized || !self.stream.leads_to(&transcript.streaming_text) {
+            (self.stream, self.streamed) = Default::default();
+        }
+        let done = self.stream.advance(&transcript.streaming_text, size.width);
+        Rc::make_mut(&mut self.streamed).extend(wrap::rows(&done, size.width));
+
+        let end = first_streamed(transcript) + 2;
         let last_top = self.walk(transcript, (end, 0), -(size.height as isize));
         let moved = std::mem::take(&mut self.moved);
         let top = self.walk(transcript, self.top.unwrap_or(last_top), moved).min(last_top);
@@ -83,7 +97,7 @@ impl Pager {
             place -= 1;
             row += self.item(transcript, place).len() as isize;
         }
-        while place < transcript.items.len() {
+        while place <= first_streamed(transcript) {
             let height = self.item(transcript, place).len() as isize;
             if row < height {
                 break;
@@ -93,25 +107,56 @@ impl Pager {
         (place, row.max(0) as usize)
     }
 
-    fn item(&mut self, transcript: &Transcript, place: usize) -> Rc<[Line]> {
-        let (detail, width) = (self.detail, self.size.width);
+    fn item(&mut self, transcript: &Transcript, place: usize) -> Rows {
+        let (detail, width, streamed) = (self.detail, self.size.width, first_streamed(transcript));
+        if place == streamed {
+            return self.streamed.clone();
+        }
         let kind = |place: usize| transcript.items.get(place).map(|item| &item.kind);
         let block = |kind: &ItemKind, joined: bool| {
-            let rows = wrap::rows(&item::lines(kind, detail, width), width);
-            (!joined && !rows.is_empty()).then(Line::default).into_iter().chain(rows)
+            let lines = item::lines(kind, detail, width);
+            (!joined && !lines.is_empty()).then(Line::default).into_iter().chain(lines).collect()
         };
-        let lay_out = || match kind(place) {
+        let lines = || match kind(place) {
             Some(this) => {
                 let after_call = place.checked_sub(1).and_then(kind).is_some_and(item::is_call);
                 block(this, detail == Detail::Compact && after_call && item::is_call(this))
-                    .collect()
             }
-            None => {
-                let thought = ItemKind::Reasoning { text: transcript.streaming_reasoning.clone() };
-                let said = ItemKind::Text { text: transcript.streaming_text.clone() };
-                block(&thought, false).chain(block(&said, false)).collect()
+            None if place < streamed => {
+                block(&ItemKind::Reasoning { text: transcript.streaming_reasoning.clone() }, false)
             }
+            None => self.stream.rest(&transcript.streaming_text, width),
         };
-        self.laid_out.entry(place).or_insert_with(lay_out).clone()
+        self.laid_out.entry(place).or_insert_with(|| wrap::rows(&lines(), width).into()).clone()
+    }
+}
+
+/// The reply's text takes the place that its item will have, so a view of it holds when it ends.
+fn first_streamed(transcript: &Transcript) -> usize {
+    transcript.items.len() + usize::from(!transcript.streaming_reasoning.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use octo_protocol::{AgentId, Item};
+
+    use super::*;
+    use crate::render::plain;
+
+    #[test]
+    fn it_follows_the_end_until_scrolled_and_then_holds_still() {
+        let size = Size { width: 20, height: 2 };
+        let (mut pager, mut transcript) =
+            (Pager::new(Detail::Full), Transcript::new(AgentId::ROOT));
+        transcript.streaming_text = "- a\n- b\n- c\n- d".into();
+        assert_eq!(plain(&pager.rows(&transcript, size)), "• c\n• d\n");
+        pager.scroll(KeyCode::Up.into());
+        assert_eq!(plain(&pager.rows(&transcript, size)), "• b\n• c\n");
+
+        let text = std::mem::take(&mut transcript.streaming_text) + "\n- e";
+        transcript.items.push(Item { seq: 1, at_ms: 0, kind: ItemKind::Text { text } });
+        assert_eq!(plain(&pager.rows(&transcript, size)), "• b\n• c\n");
+        pager.scroll(KeyCode::End.into());
+        assert_eq!(plain(&pager.rows(&transcript, size)), "• d\n• e\n");
     }
 }

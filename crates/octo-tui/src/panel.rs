@@ -30,7 +30,7 @@ enum Column {
 use Column::{Activity, Background, Brief, Cost, Id, Label, Model, Time, Tokens, Type};
 
 const ALL: &[Column] =
-    &[Id, Type, Label, Column::Status, Background, Model, Activity, Time, Tokens, Cost];
+    &[Id, Type, Label, Column::Status, Background, Model, Time, Tokens, Cost, Activity];
 const FIRST_OF_TWO: &[Column] = &[Id, Type, Label, Column::Status, Background, Time, Tokens, Cost];
 const DENSE: &[Column] = &[Id, Type, Label, Background, Brief, Time, Tokens, Cost];
 
@@ -71,7 +71,10 @@ impl Panel<'_> {
 
         for (child, row) in shown.iter().zip(self.table(&shown, columns, selected, size.width)) {
             rows.push(row);
-            if columns == FIRST_OF_TWO || (columns == DENSE && selected == Some(child.id)) {
+            let has_news = child.status == Status::Running || child.cause.is_some();
+            if (columns == FIRST_OF_TWO && has_news)
+                || (columns != ALL && selected == Some(child.id))
+            {
                 rows.push(line([span("    └ ", DIM)].into_iter().chain(self.second_line(child))));
             }
         }
@@ -116,7 +119,7 @@ impl Panel<'_> {
     ) -> Vec<Line> {
         let cells = |column| children.iter().map(move |child| Line::from(self.cell(child, column)));
         let widest = |column| cells(column).map(|cell| cell.width()).max().unwrap_or(0);
-        let gap = if width >= WIDE { 2 } else { 1 };
+        let gap = if columns != DENSE { 2 } else { 1 };
         let gives_way = |column| matches!(column, Type | Label | Model | Activity | Brief);
         // Columns whose text keeps changing get a steady width, so that the others stay put.
         let wanted = |&column: &Column| match column {

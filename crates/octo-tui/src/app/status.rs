@@ -101,7 +101,7 @@ impl App {
                 background,
                 (!self.link.roster.children().is_empty()).then_some(("↓", "agents")),
                 self.link.roster.root().map(|_| ("ctrl+o", "details")),
-                Some(("/help", "more")),
+                Some(("/help", "keys")),
             ],
         };
         hints.insert(

@@ -9,8 +9,6 @@ use super::{Line, Span, diff, line, span, wrap};
 
 const DIFF_ROWS: usize = 24;
 const OUTPUT_ROWS: usize = 4;
-/// A child's result starts with its status and with what octo saw.
-pub const REPORT_ROWS: usize = 2;
 
 pub fn heading(mark: Span, call: &Call) -> Line {
     let subject = format!(" {}", text::call_subject(call));
@@ -34,7 +32,7 @@ pub fn rows(item: &CallItem, detail: Detail, width: usize) -> Vec<Line> {
             } else if detail == Detail::Full {
                 body = wrap::text(&result.text, PLAIN, inner);
             } else if delegates {
-                body = excerpt(&result.text, DIM, Some(REPORT_ROWS), inner);
+                body = report(&result.text, detail, inner);
             } else if item.call.name.starts_with("terminal") {
                 body = ending(&result.text, inner);
             } else {
@@ -51,6 +49,16 @@ pub fn rows(item: &CallItem, detail: Detail, width: usize) -> Vec<Line> {
     let parts =
         [vec![first], wrap::hang(span("    ", DIM), given), wrap::hang(span("  └ ", DIM), body)];
     parts.concat()
+}
+
+/// A child's result starts with a line of status, and one of what octo saw.
+pub fn report(text: &str, detail: Detail, width: usize) -> Vec<Line> {
+    let lines = text.lines().take(detail.most(2).unwrap_or(usize::MAX)).enumerate();
+    let rows = lines.flat_map(|(place, one)| {
+        let style = if place == 1 { DIM } else { PLAIN };
+        shorten(wrap::words(&super::styled(one, style), width), detail.most(OUTPUT_ROWS))
+    });
+    rows.collect()
 }
 
 /// A command says how it went at the end.

@@ -7,6 +7,7 @@ use super::style::{ACCENT, BOLD, DIM, PLAIN, Style, WARN};
 use super::{Line, call, line, markdown, span, styled, wrap};
 
 const MESSAGE_ROWS: usize = 20;
+const NOTICE_ROWS: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -26,16 +27,21 @@ pub fn lines(item: &ItemKind, detail: Detail, width: usize) -> Vec<Line> {
         let rows = wrap::marked(span(mark, ACCENT.bold()), text, style, width);
         shorten(rows, detail.most(MESSAGE_ROWS))
     };
-    let notice = |title: String, text: &str| {
-        let body = excerpt(text, DIM, detail.most(call::REPORT_ROWS), width.saturating_sub(4));
+    let inner = width.saturating_sub(4);
+    let notice = |title: String, body| {
         let title = line([span("◆ ", ACCENT), span(title, BOLD)]);
         [vec![title], wrap::hang(span("  └ ", DIM), body)].concat()
     };
     match item {
         ItemKind::Input { from: Source::User, text } => said("❯ ", text, BOLD),
         ItemKind::Input { from: Source::Parent, text } => said("root ❯ ", text, PLAIN),
-        ItemKind::Input { from: Source::Child(id), text } => notice(format!("{id} reports"), text),
-        ItemKind::Input { text, .. } => notice("octo tells the model".into(), text),
+        ItemKind::Input { from: Source::Child(id), text } => {
+            notice(format!("{id} reports"), call::report(text, detail, inner))
+        }
+        ItemKind::Input { text, .. } => notice(
+            "octo tells the model".into(),
+            excerpt(text, DIM, detail.most(NOTICE_ROWS), inner),
+        ),
         ItemKind::Text { text } => markdown::lines(text, width),
         ItemKind::Reasoning { .. } if detail == Detail::Compact => Vec::new(),
         ItemKind::Reasoning { text } => wrap::text(text, DIM.italic(), width),

@@ -50,7 +50,9 @@ impl Table {
                 let part = parts.get(place).unwrap_or(&blank);
                 wrap::cell(part, *width, *alignment == Alignment::Right)
             });
-            cells.collect::<Vec<_>>().join(&span("  ", PLAIN)).into()
+            let mut spans = cells.collect::<Vec<_>>().join(&span("  ", PLAIN));
+            while spans.pop_if(|last| last.content.trim().is_empty()).is_some() {}
+            spans.into()
         };
         (0..height).map(row).collect()
     }
