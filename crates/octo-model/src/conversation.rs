@@ -128,6 +128,15 @@ impl Conversation {
         self.text_tokens() + self.history.images * IMAGE_TOKENS
     }
 
+    /// The start of a first request, if reading it from the cache would be cheaper than sending it.
+    pub(crate) fn prefix_worth_sharing(&self) -> Option<&Bytes> {
+        let (facts, tokens) =
+            (self.provider.facts(&self.model.model), wire::tokens_in(self.head.len()));
+        let marked = self.dialect.marks_messages() || self.dialect.recent_gpt;
+        let cacheable = marked && facts.cache_minimum.is_some_and(|least| tokens >= least);
+        (cacheable && self.history.entries.len() == 1).then_some(&self.head)
+    }
+
     pub(crate) fn text_tokens(&self) -> u64 {
         self.history.text_tokens
     }

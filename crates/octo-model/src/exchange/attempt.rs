@@ -6,6 +6,7 @@ use futures_util::StreamExt;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::complaint::Complaint;
+use super::warmup::Lead;
 use crate::wire::{Decoder, Draft, Ending, EventSplitter, StreamError};
 use crate::{HttpRequest, HttpResponse, Provider, Stop};
 
@@ -52,6 +53,7 @@ impl From<StreamError> for Fault {
 pub async fn run(
     provider: &Provider,
     request: HttpRequest,
+    lead: Option<Lead<'_>>,
     decoder: &mut dyn Decoder,
     draft: &mut Draft<'_>,
 ) -> Result<Stop, Fault> {
@@ -61,7 +63,7 @@ pub async fn run(
     if !(200..300).contains(&response.status) {
         return Err(Fault::Complaint(Complaint::from_response(response).await));
     }
-    let lost = read(response, patience, decoder, draft).await?;
+    let lost = read(response, patience, lead, decoder, draft).await?;
     match draft.ending.take().ok_or(lost)? {
         Ending::Stop(stop) => Ok(stop),
         Ending::Unknown(_) if !draft.has_calls() => Ok(Stop::Finished),
@@ -76,6 +78,7 @@ pub async fn run(
 async fn read(
     mut response: HttpResponse,
     patience: Duration,
+    mut lead: Option<Lead<'_>>,
     decoder: &mut dyn Decoder,
     draft: &mut Draft<'_>,
 ) -> Result<Fault, Fault> {
@@ -95,6 +98,10 @@ async fn read(
         };
         let before = (draft.size(), draft.ending.is_some());
         splitter.feed(&chunk, |data| handle(data, decoder, draft))?;
+        // Content, or a count of the prompt, shows that the provider has read it.
+        if let Some(lead) = lead.take_if(|_| draft.size() > 0 || draft.usage.sent() > 0) {
+            lead.written();
+        }
         if draft.complete {
             let _ = timeout(CLOSE_GRACE, response.body.next()).await;
             break None;

@@ -4,14 +4,17 @@ mod attempt;
 mod complaint;
 mod gate;
 mod verdict;
+mod warmup;
 
 use std::time::Duration;
 
 pub use gate::Gate;
+pub use warmup::Warmups;
 
 use self::attempt::Fault;
 use self::complaint::Complaint;
 use self::verdict::{Verdict, judge, rate_limited};
+use self::warmup::Lead;
 use crate::conversation::Concessions;
 use crate::wire::{self, Draft, Part};
 use crate::{Conversation, ModelError, Progress, Protocol, Reply, Serving, Stop, ToolUse, Usage};
@@ -36,6 +39,10 @@ pub async fn run(
 ) -> Result<Reply, ModelError> {
     let provider = &*conversation.provider;
     let mut concessions = *conversation.concessions.lock();
+    let mut lead = match conversation.prefix_worth_sharing() {
+        Some(head) => provider.warmups.enter(head).await,
+        None => None,
+    };
     let mut ticket = provider.gate.ticket();
     let (mut faults, mut rate_limits, mut conceded) = (Vec::new(), 0, 0);
     loop {
@@ -50,7 +57,9 @@ pub async fn run(
             .enter(ticket, &conversation.model.model)
             .await
             .map_err(|cause| rate_limited(&cause))?;
-        let fault = match try_once(conversation, serving, tools, concessions, progress).await {
+        let fault = match try_once(conversation, serving, lead.take(), tools, concessions, progress)
+            .await
+        {
             Ok(reply) => {
                 pass.served();
                 // Only now is it known that the concessions were what it took.
@@ -117,6 +126,7 @@ pub async fn run(
 async fn try_once(
     conversation: &Conversation,
     serving: Option<Serving>,
+    lead: Option<Lead<'_>>,
     tools: ToolUse,
     concessions: Concessions,
     progress: Listener<'_>,
@@ -132,7 +142,7 @@ async fn try_once(
     };
     let mut decoder = wire::decoder(provider.protocol, concessions.max_output);
     let mut draft = Draft::new(progress);
-    let stop = attempt::run(provider, request, &mut *decoder, &mut draft).await;
+    let stop = attempt::run(provider, request, lead, &mut *decoder, &mut draft).await;
 
     let facts = provider.facts(&by.model);
     let priced = |usage| Usage { cost_usd: facts.cost(&usage), ..usage };

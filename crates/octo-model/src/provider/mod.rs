@@ -23,7 +23,7 @@ pub use ollama::host_url as ollama_url;
 pub use registry::Providers;
 pub use table::LOCAL;
 
-use crate::exchange::Gate;
+use crate::exchange::{Gate, Warmups};
 use crate::{HttpRequest, ModelError, Transport};
 
 const LONGEST_QUOTE: usize = 600;
@@ -43,6 +43,7 @@ pub struct Provider {
     pub(crate) max_retries: u32,
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) gate: Gate,
+    pub(crate) warmups: Warmups,
 }
 
 impl Provider {

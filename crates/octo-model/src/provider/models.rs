@@ -13,18 +13,23 @@ pub struct ModelFacts {
     pub window: u64,
     /// The output limit to ask for. With none, the server chooses.
     pub max_output: Option<u64>,
+    /// The shortest prefix that is cached, for models whose cache is readable once a reply begins.
+    pub cache_minimum: Option<u64>,
     prices: Option<Prices>,
     /// Above this much input, prices are multiplied by this factor, or unknown.
     long_input: Option<(u64, Option<f64>)>,
 }
 
 const fn sized(window: u64, max_output: Option<u64>) -> ModelFacts {
-    ModelFacts { window, max_output, prices: None, long_input: None }
+    ModelFacts { window, max_output, cache_minimum: None, prices: None, long_input: None }
 }
 
-const CLAUDE: ModelFacts = sized(MILLION, Some(128_000));
-const GPT: ModelFacts =
-    ModelFacts { long_input: Some((GPT_WINDOW, None)), ..sized(GPT_WINDOW, None) };
+const CLAUDE: ModelFacts = ModelFacts { cache_minimum: Some(512), ..sized(MILLION, Some(128_000)) };
+const GPT: ModelFacts = ModelFacts {
+    cache_minimum: Some(1024),
+    long_input: Some((GPT_WINDOW, None)),
+    ..sized(GPT_WINDOW, None)
+};
 const LARGE: ModelFacts = sized(MILLION, None);
 /// For servers whose own default limit is too small for writing a file.
 const LARGE_WITH_LIMIT: ModelFacts = sized(MILLION, Some(32_000));
@@ -46,7 +51,7 @@ const TABLE: &[(&str, ModelFacts)] = &[
     ("claude-sonnet-5", CLAUDE),
     ("claude-opus-5", CLAUDE),
     ("claude-fable", CLAUDE),
-    ("claude", sized(200_000, Some(32_000))),
+    ("claude", ModelFacts { cache_minimum: Some(4096), ..sized(200_000, Some(32_000)) }),
     ("gpt-6-2-sol", GPT.priced(2.0, 10.0, 0.10, BILLED_WRITES)),
     ("gpt-6-3-astra", GPT.priced(8.0, 40.0, 0.40, BILLED_WRITES)),
     ("gpt-6-1-terra", GPT.priced(1.0, 5.0, 0.05, BILLED_WRITES)),
@@ -94,6 +99,7 @@ impl ModelFacts {
         Self {
             window,
             max_output: config.max_output.or(self.max_output.map(|limit| limit.min(window / 4))),
+            cache_minimum: self.cache_minimum,
             prices: config.prices.or(self.prices),
             long_input: self.long_input.filter(|_| config.prices.is_none()),
         }

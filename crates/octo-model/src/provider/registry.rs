@@ -146,6 +146,7 @@ impl Providers {
             ollama: (name == OLLAMA).then(ollama::Windows::default),
             local: local_host.map(Hosted::new),
             transport: self.transport.clone(),
+            warmups: Default::default(),
             gate: Gate::new(max_retries),
         })
     }

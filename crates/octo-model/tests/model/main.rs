@@ -11,3 +11,4 @@ mod requests;
 mod retries;
 mod streams;
 mod transcripts;
+mod warmup;
