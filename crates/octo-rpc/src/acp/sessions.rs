@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
     self, ListSessionsRequest, ListSessionsResponse, McpServer, SessionId,
 };
 use agent_client_protocol::{Error, ErrorCode};
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::join_all;
 use octo_engine::{EngineError, Session};
 use octo_store::{SessionInfo, Store, StoreError};
 use parking_lot::Mutex;
@@ -20,7 +20,8 @@ const PAGE: u32 = 100;
 
 /// Turns the user's choices into a session. An error is shown in the editor as it is.
 pub trait Opener: Send + Sync {
-    fn open(&self, opening: Opening) -> BoxFuture<'_, Result<Opened, String>>;
+    /// Runs on a blocking thread of the runtime, since other sessions may be at work.
+    fn open(&self, opening: Opening) -> Result<Opened, String>;
 }
 
 pub struct Opening {
@@ -130,7 +131,8 @@ impl Sessions {
         let servers: Vec<_> = servers.into_iter().map(definition).collect();
         let mcp_servers = servers.iter().flatten().cloned().collect();
         let opening = Opening { cwd: cwd.clone(), stored, mcp_servers };
-        let mut opened = self.opener.open(opening).await.map_err(failure)?;
+        let opener = self.opener.clone();
+        let mut opened = blocking(move || opener.open(opening)).await?;
         opened.warnings.extend(servers.into_iter().filter_map(Result::err));
         let thread = Thread::start(opened, cwd, editor);
         self.open.lock().insert(thread.id(), thread.clone());
@@ -142,8 +144,14 @@ impl Sessions {
         ask: impl FnOnce(&Store) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Error> {
         let store = self.store.clone();
-        tokio::task::spawn_blocking(move || ask(&store)).await.map_err(failure)?.map_err(failure)
+        blocking(move || ask(&store)).await
     }
+}
+
+async fn blocking<T: Send + 'static, E: ToString + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(failure)?.map_err(failure)
 }
 
 fn not_found(id: &SessionId) -> Error {

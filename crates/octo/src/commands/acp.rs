@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, TryFutureExt};
 use octo_catalog::Places;
+use octo_engine::Settings;
 use octo_rpc::acp::{Opened, Opener, Opening};
 use octo_store::Store;
 use tokio::io::{stdin, stdout};
+use tokio::runtime::Handle;
 
-use super::run::{on_runtime, refuse_inside_child, settings_of};
+use super::run::{on_runtime, open_adjusted, refuse_inside_child};
 use super::stdio;
 use crate::exit::Exit;
 use crate::setup::{self, Choices, Setup};
@@ -28,7 +28,6 @@ pub fn run(flags: Choices) -> anyhow::Result<Exit> {
 
 /// Reads the configuration for each session. So the editor shows a mistake in it, and mending
 /// that needs no restart.
-#[derive(Clone)]
 struct Configured {
     flags: Choices,
     here: Places,
@@ -36,24 +35,22 @@ struct Configured {
 }
 
 impl Configured {
-    async fn open_session(self, opening: Opening) -> anyhow::Result<Opened> {
+    async fn open_session(&self, opening: Opening) -> anyhow::Result<Opened> {
         let Opening { cwd, stored, mcp_servers } = opening;
-        let Self { flags, here, store } = self;
-        let (earlier, reader) = (stored.clone(), store.clone());
-        let resolve = move || {
-            let places = Places::discover(&cwd, &here.home, Some(&here.octo_home))?;
-            let mut setup = Setup::load(places, flags)?;
-            anyhow::Ok((settings_of(earlier.as_ref(), &mut setup, &reader)?, setup))
+        let places = Places::discover(&cwd, &self.here.home, Some(&self.here.octo_home))?;
+        let mut setup = Setup::load(places, self.flags.clone())?;
+        let adjust = |settings: &mut Settings| {
+            settings.attended = true;
+            settings.tools.mcp_servers.extend(mcp_servers);
         };
-        let ((mut settings, model), setup) = tokio::task::spawn_blocking(resolve).await??;
-        settings.attended = true;
-        settings.tools.mcp_servers.extend(mcp_servers);
-        stdio::open(settings, model, stored.as_ref(), &setup, &store).await
+        let session = open_adjusted(&mut setup, &self.store, stored.as_ref(), adjust).await?;
+        let warnings = session.warnings().into_iter().chain(stdio::mode_remark(&setup)).collect();
+        Ok(Opened { session, warnings })
     }
 }
 
 impl Opener for Configured {
-    fn open(&self, opening: Opening) -> BoxFuture<'_, Result<Opened, String>> {
-        self.clone().open_session(opening).map_err(|error| format!("{error:#}")).boxed()
+    fn open(&self, opening: Opening) -> Result<Opened, String> {
+        Handle::current().block_on(self.open_session(opening)).map_err(|error| format!("{error:#}"))
     }
 }

@@ -8,7 +8,7 @@ use octo_engine::Settings;
 use octo_store::Store;
 use tokio::io::{stdin, stdout};
 
-use super::run::{on_runtime, refuse_inside_child, settings_of};
+use super::run::{on_runtime, open_adjusted, refuse_inside_child};
 use super::stdio;
 use crate::exit::{Exit, usage};
 use crate::output::note;
@@ -45,11 +45,10 @@ pub fn run(request: Serve, flags: Choices) -> anyhow::Result<Exit> {
             None if request.latest => octo_rpc::mcp::latest_session(&store, &setup.places.cwd)?,
             None => None,
         };
-        let (settings, model) = settings_of(stored.as_ref(), &mut setup, &store)?;
-        let settings = Settings { attended: true, ..settings };
-        let opened = stdio::open(settings, model, stored.as_ref(), &setup, &store).await?;
-        opened.warnings.iter().for_each(note);
-        octo_rpc::mcp::serve(opened.session, stdin(), stdout(), stop).await?;
+        let attend = |settings: &mut Settings| settings.attended = true;
+        let session = open_adjusted(&mut setup, &store, stored.as_ref(), attend).await?;
+        stdio::mode_remark(&setup).into_iter().for_each(note);
+        octo_rpc::mcp::serve(session, stdin(), stdout(), stop).await?;
         Ok(Exit::Success)
     })
 }

@@ -62,9 +62,22 @@ pub async fn open_session(
     store: &Store,
     stored: Option<&SessionInfo>,
 ) -> anyhow::Result<Session> {
+    let session = open_adjusted(setup, store, stored, |_| {}).await?;
+    setup.mode_remark().into_iter().for_each(note);
+    Ok(session)
+}
+
+/// The same, with settings that a front end has had its say in.
+pub async fn open_adjusted(
+    setup: &mut Setup,
+    store: &Store,
+    stored: Option<&SessionInfo>,
+    adjust: impl FnOnce(&mut Settings),
+) -> anyhow::Result<Session> {
     make_ready(stored, setup, store).await?;
     let here = setup.places.cwd.clone();
-    let (settings, model) = settings_of(stored, setup, store)?;
+    let (mut settings, model) = settings_of(stored, setup, store)?;
+    adjust(&mut settings);
     if settings.places.cwd != here {
         note(format_args!(
             "working in {}, the session's own directory",
@@ -79,8 +92,7 @@ pub async fn open_session(
     if setup.flags.base_url.is_some() {
         setup::remember_address(store, session.id(), &provider)?;
     }
-    let warnings = session.warnings();
-    warnings.iter().map(String::as_str).chain(setup.mode_remark()).for_each(note);
+    session.warnings().iter().for_each(note);
     if stored.is_some() {
         session
             .send(Command::SetModel { provider: Some(model.provider), model: model.model })
