@@ -5,7 +5,8 @@ use octo_model::ToolSpec;
 use serde::Deserialize;
 
 use super::RESULT_BYTES;
-use super::walk::{Filter, Walk};
+use super::filter::{Filter, as_list};
+use super::walk::Walk;
 use crate::policy::{Sight, split_glob};
 use crate::{Audience, Context, Effect, Failure, Output, Tool, tool_spec};
 
@@ -44,7 +45,8 @@ impl Tool for Glob {
             let search = context.blocking(move |agent, stop| {
                 let (workspace, sight) = (&agent.workspace, Sight::new(agent, Self.name()));
                 // Starting at the pattern's fixed part is quicker, and lets it name any folder.
-                let (fixed, rest) = split_glob(&pattern);
+                let is_list = as_list(&pattern).is_some();
+let (fixed, rest) = if is_list { ("", &*pattern) } else { split_glob(&pattern) };
                 let start = if fixed.starts_with(['~', '$']) { "" } else { &path };
                 let root = sight.locate(&Path::new(start).join(fixed).to_string_lossy())?;
                 root.read_dir().map_err(|cause| workspace.cannot("list", &root, &cause))?;
@@ -58,7 +60,8 @@ impl Tool for Glob {
                     shown += 1;
                 }
                 if files.is_empty() {
-                    text += "No files match. An ignored folder is searched only if it is the path.";
+                    text += "No files match. Folders are not listed, and an ignored one is searched \
+                             only if it is the path.";
                 } else if shown < files.len() {
                     text += &format!("[{shown} of {} files. Narrow the pattern.]", files.len());
                 }

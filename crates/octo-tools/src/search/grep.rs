@@ -13,8 +13,9 @@ use rustix::fs::OFlags;
 use serde::Deserialize;
 
 use super::RESULT_BYTES;
+use super::filter::Filter;
 use super::scan::{Query, Scanner};
-use super::walk::{Filter, SMALL_TREE, Walk};
+use super::walk::{SMALL_TREE, Walk};
 use crate::agent::Agent;
 use crate::blocking::{CORES, Stop};
 use crate::files::open_regular;
@@ -102,6 +103,11 @@ fn grep(agent: &Arc<Agent>, arguments: &Arguments, stop: &Stop) -> Result<Output
     if text.is_empty() {
         let files = octo_protocol::text::count(searched, "file");
         text = format!("No matches in {files}. Binary and ignored files are not searched.");
+        if searched == 0 && !arguments.glob.is_empty() {
+            text += " The glob fits no file: write it like *.{ts,tsx} or src/**.";
+        } else if arguments.pattern.contains(r"\|") {
+            text += r" `\|` is a literal bar here: write `a|b` for a or b.";
+        }
     } else if text.len() > RESULT_BYTES {
         let end = text.floor_char_boundary(RESULT_BYTES);
         text.truncate(text[..end].rfind('\n').unwrap_or(end));

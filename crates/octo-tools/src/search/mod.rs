@@ -1,5 +1,6 @@
 //! `grep` and `glob`.
 
+mod filter;
 mod glob;
 mod grep;
 mod scan;

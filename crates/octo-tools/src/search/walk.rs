@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
+use super::filter::Filter;
 use crate::Failure;
 use crate::agent::Agent;
 use crate::blocking::{CORES, Stop};
@@ -15,40 +15,6 @@ use crate::policy::Sight;
 /// Below this many entries, starting threads costs more than it saves.
 pub const SMALL_TREE: usize = 2000;
 const MOST_ENTRIES: usize = 1_000_000;
-
-/// A glob that matches a file's name, or its path from one of some folders if it has a slash.
-pub struct Filter {
-    glob: GlobSet,
-    by_name: bool,
-    excludes: bool,
-    bases: Vec<PathBuf>,
-}
-
-impl Filter {
-    pub fn new(pattern: &str, bases: &[&Path]) -> Result<Self, Failure> {
-        let (excludes, pattern) = pattern.strip_prefix('!').map_or((false, pattern), |p| (true, p));
-        let glob =
-            GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
-        let glob = glob.and_then(|glob| GlobSet::new([glob]));
-        Ok(Self {
-            glob: glob.map_err(|cause| format!("Bad glob: {cause}."))?,
-            by_name: !pattern.contains('/'),
-            excludes,
-            bases: bases.iter().map(|base| base.to_path_buf()).collect(),
-        })
-    }
-
-    fn keeps(&self, path: &Path, is_folder: bool) -> bool {
-        let matches = || match path.file_name() {
-            Some(name) if self.by_name => self.glob.is_match(name),
-            _ => {
-                let within = self.bases.iter().filter_map(|base| path.strip_prefix(base).ok());
-                within.chain([path]).any(|path| self.glob.is_match(path))
-            }
-        };
-        if self.excludes { !matches() } else { is_folder || matches() }
-    }
-}
 
 pub struct Walk<'a> {
     pub agent: &'a Agent,

@@ -80,3 +80,35 @@ async fn a_large_tree_gives_the_first_results_in_order() {
     let listed = rig.root_agent.call("glob", json!({"pattern": "t/**"})).await.text();
     assert_eq!(listed, paths[..500].join("\n") + "\n[500 of 4500 files. Narrow the pattern.]");
 }
+
+#[tokio::test]
+async fn globs_are_read_as_they_were_meant() {
+    let rig = Rig::new();
+    for path in ["app/[user-id]/a.tsx", "app/[id]/b.tsx", "app/i/c.tsx", "src/d.rs", "e, f.md"] {
+        rig.write(path, "hit\n");
+    }
+    let app = "app/[id]/b.tsx app/[user-id]/a.tsx app/i/c.tsx";
+    for (glob, expected) in [
+        ("app/[user-id]/*.tsx", "app/[user-id]/a.tsx"),
+        ("app/[id]/*.tsx", "app/[id]/b.tsx app/i/c.tsx"),
+        (r"app/\[id\]/*.tsx", "app/[id]/b.tsx"),
+        ("app/**.tsx", app),
+        ("app/", app),
+        ("src/*.rs,*.md", "e, f.md src/d.rs"),
+        ("*.{rs,tsx} !app/", "src/d.rs"),
+        ("e, f.*", "e, f.md"),
+    ] {
+        let listed = rig.root_agent.call("glob", json!({"pattern": glob})).await.text();
+        assert_eq!(listed.trim().replace('\n', " "), expected, "{glob}");
+        let found = rig.root_agent.call("grep", json!({"pattern": "hit", "glob": glob})).await;
+        assert_eq!(found.text().replace(":1:hit\n", " ").trim(), expected, "{glob}");
+    }
+}
+
+#[tokio::test]
+async fn a_search_without_matches_names_a_likely_slip() {
+    let rig = project();
+    let grep = async |arguments: Value| rig.root_agent.call("grep", arguments).await.text();
+    holds(&grep(json!({"pattern": "Needle", "glob": "rs"})).await, "The glob fits no file");
+    holds(&grep(json!({"pattern": r"Needle\|after"})).await, "write `a|b`");
+}
