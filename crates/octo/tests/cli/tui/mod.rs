@@ -2,6 +2,7 @@
 
 mod agents;
 mod conversation;
+mod crash;
 mod manners;
 mod questions;
 
