@@ -10,7 +10,7 @@ use agent_client_protocol::v1::schema::{
     PromptResponse, RequestPermissionRequest, SessionNotification, SessionUpdate, StopReason,
 };
 use octo_engine::{EngineError, Feed, Session};
-use octo_protocol::{Answer, Command, Event, Limit, Outcome, Record, Seq, Status};
+use octo_protocol::{AgentId, Answer, Command, Event, Limit, Outcome, Record, Seq, Status};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -181,8 +181,12 @@ impl Driver {
     fn show(&mut self, event: &Event) {
         self.view.apply(event);
         if let Event::Entry(entry) = event {
-            if let (Record::TurnEnded(outcome), true) = (&entry.record, entry.agent.is_root()) {
-                self.ending = stop_reason(outcome);
+            match (entry.agent, &entry.record) {
+                (AgentId::ROOT, Record::TurnEnded(outcome)) => self.ending = stop_reason(outcome),
+                (AgentId::ROOT, Record::TurnSuspended { .. }) => {
+                    self.ending = Ok(StopReason::Cancelled)
+                }
+                _ => {}
             }
             self.ask();
         }
