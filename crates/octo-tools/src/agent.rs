@@ -48,7 +48,9 @@ impl Agent {
         let specs = workspace.specs(&self.power, is_root);
         let names: Vec<_> = specs.iter().map(|spec| spec.name.as_str()).collect();
         let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-        let (what, yours) = (format!("use {name}"), format!("Your tools: {names}."));
+        // The engine adds those, so they are not among the specs.
+        let more = if is_root { ", and those for delegating, such as sub_agent" } else { "" };
+        let (what, yours) = (format!("use {name}"), format!("Your tools: {names}{more}."));
         let had_it = self.power.allowed.iter().any(|grant| grant.tool == name);
         match workspace.all_tools().iter().find(|tool| tool.name() == name) {
             Some(tool) if tool.root_only() && !is_root => {

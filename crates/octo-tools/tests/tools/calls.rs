@@ -133,3 +133,8 @@ async fn skills_load_and_notes_are_saved_without_keys() {
     );
     assert_eq!(rig.questions(), []);
 }
+
+#[tokio::test]
+async fn a_root_that_misnames_a_tool_is_told_of_sub_agent() {
+    Rig::new().root_agent.call("Task", json!({})).await.fails_with("such as sub_agent");
+}
