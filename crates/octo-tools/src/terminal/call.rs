@@ -84,6 +84,7 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<Output, Fail
     if script.trim().is_empty() {
         return Err("The command is empty.".into());
     }
+    let timeout = seconds("timeout", timeout)?.unwrap_or(DEFAULT_TIMEOUT);
     let wished =
         detached.then_some(JobKind::Detached).or(run_in_background.then_some(JobKind::Background));
     let kind = wished.filter(|_| agent.id.is_root());
@@ -111,7 +112,6 @@ async fn run(context: &Context<'_>, arguments: Arguments) -> Result<Output, Fail
     let running = Running::start(workspace, command.await?).await?;
     let job = |kind| Job { command: workspace.redact(&script).into_owned(), kind };
 
-    let timeout = seconds(timeout).unwrap_or(DEFAULT_TIMEOUT);
     let mut output = if let Some(kind) = kind {
         let id = jobs::adopt(context, running, job(kind));
         Output::ok(format!("Running in the background as {id}. You will be told when it ends."))

@@ -149,7 +149,7 @@ impl Tool for Follow {
             let Arguments { id, wait } = context.arguments()?;
             let job = context.agent.workspace.terminal.jobs.find(id)?;
             let _following = context.unless_cancelled(job.followed.lock()).await?;
-            if let Some(wait) = seconds(wait) {
+            if let Some(wait) = seconds("wait", wait)? {
                 let _ = context
                     .unless_cancelled(tokio::time::timeout(wait, job.running.ended()))
                     .await?;

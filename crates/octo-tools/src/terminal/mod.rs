@@ -9,6 +9,7 @@ mod slots;
 mod temp;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use octo_sandbox::Loopback;
 use tokio_util::sync::CancellationToken;
@@ -18,6 +19,7 @@ pub use jobs::Follow;
 
 /// Set in every command of a child, so that an octo started there refuses to run agents.
 pub const CHILD_MARKER: &str = "OCTO_SUB_AGENT";
+const MOST_SECONDS: f64 = 7200.0;
 
 /// What a session's commands have in common.
 #[derive(Clone, Default)]
@@ -41,9 +43,15 @@ impl Shared {
     }
 }
 
-/// A call's seconds. Nothing needs more than a day, and far more would overflow a clock.
-fn seconds(given: Option<f64>) -> Option<std::time::Duration> {
-    given
-        .filter(|&given| given > 0.0)
-        .map(|given| std::time::Duration::from_secs_f64(given.min(86_400.0)))
+/// A call's seconds. Models often give milliseconds, with which a stuck command would hold its
+/// agent for hours.
+fn seconds(name: &str, given: Option<f64>) -> Result<Option<Duration>, String> {
+    match given.filter(|&given| given > 0.0) {
+        Some(given) if given > MOST_SECONDS => Err(format!(
+            "Nothing was done: `{name}` is in seconds, and at most {MOST_SECONDS}. If you meant \
+             milliseconds, give {}.",
+            given / 1000.0
+        )),
+        given => Ok(given.map(Duration::from_secs_f64)),
+    }
 }
