@@ -43,7 +43,7 @@ impl Workspace {
             ),
             _ if is_sandboxed(settings, power, false) => format!(
                 "Commands run in a sandbox: they can write to the project (not its .git, .octo or \
-                 .claude){added} and $TMPDIR, and {network}."
+                 .claude){added} and $TMPDIR (use it in place of /tmp), and {network}."
             ),
             _ => "Commands run without a sandbox, with all the user's rights, so take care.".into(),
         };
