@@ -8,7 +8,7 @@ use memchr::memmem::{self, Finder};
 pub const MARKER: &str = "[key hidden by octo]";
 
 /// Shorter keys are placeholders such as "ollama", which ordinary text holds too.
-const SHORTEST: usize = 12;
+pub const SHORTEST: usize = 12;
 
 pub struct Secrets(Vec<Finder<'static>>);
 

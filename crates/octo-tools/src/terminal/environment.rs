@@ -8,7 +8,7 @@ use octo_sandbox::Command;
 
 use super::CHILD_MARKER;
 use crate::agent::Agent;
-use crate::{Failure, paths, policy};
+use crate::{Failure, paths, policy, secrets};
 
 /// Nobody is there to answer a prompt or to leave a pager.
 const UNATTENDED: [(&str, &str); 5] = [
@@ -42,12 +42,27 @@ const FETCHED: [(&str, &str); 6] = [
     ("POETRY_VIRTUALENVS_PATH", "pypoetry/virtualenvs"),
 ];
 
+/// How the variables that hold logins to services are named.
+const CREDENTIAL_ENDINGS: [&str; 4] =
+    ["_API_KEY", "_CLIENT_SECRET", "_SECRET_ACCESS_KEY", "_TOKEN"];
+
 #[derive(Default)]
 struct Variables(BTreeMap<OsString, OsString>);
 
 impl Variables {
     fn set(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
         self.0.insert(name.as_ref().into(), value.as_ref().into());
+    }
+
+    /// Without a network they are of no use, and `env` would show them to the model's provider.
+    /// They stay set, since some programs won't start without them.
+    fn mask_credentials(&mut self) {
+        for (name, value) in &mut self.0 {
+            let ends_in = |ending: &&str| name.as_encoded_bytes().ends_with(ending.as_bytes());
+            if value.len() >= secrets::SHORTEST && CREDENTIAL_ENDINGS.iter().any(ends_in) {
+                *value = secrets::MARKER.into();
+            }
+        }
     }
 }
 
@@ -114,10 +129,18 @@ fn suit_the_sandbox(agent: &Agent, temp: &Path, cache: &Path, variables: &mut Va
         let folder = if agent.power.isolated { temp } else { cache };
         variables.set("CARGO_TARGET_DIR", folder.join("cargo-target"));
     }
+    // Java does not read $TMPDIR. Of two settings, the later holds.
+    let mut java = OsString::from(format!("-Djava.io.tmpdir=\"{}\" ", temp.display()));
+    java.extend(settings.variable("JAVA_TOOL_OPTIONS"));
+    variables.set("JAVA_TOOL_OPTIONS", java);
     // `git status` would try to refresh the index.
     variables.set("GIT_OPTIONAL_LOCKS", "0");
     if !settings.allow_network {
         variables.set("CARGO_NET_OFFLINE", "true");
         variables.set("npm_config_update_notifier", "false");
+        // npm would go on trying for over a minute.
+        variables.set("npm_config_fetch_retries", "0");
+        variables.set("PIP_RETRIES", "0");
+        variables.mask_credentials();
     }
 }

@@ -58,3 +58,13 @@ async fn pytest_with_temp_files_and_a_unix_socket() {
     holds(&rig.child(1, "").shell("pytest").await.text(), "1 passed");
     holds(&rig.child(2, "read_only: true").shell("pytest").await.text(), "1 passed");
 }
+
+#[tokio::test]
+async fn java_with_a_temp_file() {
+    let Some(rig) = rig_with("javac") else { return };
+    let main = r#"java.io.File.createTempFile("abc", null); System.out.println("made");"#;
+    let class =
+        format!("class T {{ public static void main(String[] a) throws Exception {{ {main} }} }}");
+    rig.write("T.java", class);
+    holds(&rig.child(1, "").shell("java T.java").await.text(), "made");
+}

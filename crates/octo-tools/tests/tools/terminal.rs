@@ -162,3 +162,45 @@ async fn nothing_lifts_read_only() {
     reader.shell("git log > $TMPDIR/log && mkdir -p $XDG_CACHE_HOME").await.text();
     assert_eq!(rig.read("a"), None);
 }
+
+#[tokio::test]
+async fn a_timeout_in_milliseconds_is_sent_back() {
+    let rig = auto();
+    let call = json!({"command": "touch ran", "timeout": 30_000});
+    rig.child(1, "").call("terminal", call).await.fails_with("milliseconds, give 30.");
+    assert_eq!(rig.read("ran"), None);
+}
+
+#[tokio::test]
+async fn the_sandbox_is_blamed_through_a_pipe_but_not_for_faults_in_the_code() {
+    let Some(rig) = Rig::at(Level::Full) else { return };
+    for (command, blamed) in [
+        ("echo 'curl: (6) Could not resolve host: example.org' | tail", true),
+        ("echo 'reason: getaddrinfo EAI_AGAIN example.org' | tail", true),
+        ("echo x > new && git stash -u", true),
+        ("echo 'ERROR: Could not resolve \"./util\"'; false", false),
+        ("echo 'ModuleNotFoundError: No module named util'; false", false),
+        ("echo 'FAILED test_offline_queue'; false", false),
+    ] {
+        let text = rig.root_agent.shell(command).await.text;
+        assert_eq!(text.contains("The sandbox probably"), blamed, "{command}: {text}");
+    }
+}
+
+#[tokio::test]
+async fn without_a_network_commands_get_no_logins_and_do_not_retry() {
+    if Sandbox::new().level() != Level::Full {
+        return;
+    }
+    for (allow_network, expected) in
+        [(false, "[key hidden by octo]|dummy|0\n"), (true, "0123456789abcdef|dummy|\n")]
+    {
+        let rig = Rig::with(|settings| {
+            settings.allow_network = allow_network;
+            let variables = [("GITHUB_TOKEN", "0123456789abcdef"), ("TEST_TOKEN", "dummy")];
+            settings.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        });
+        let script = r#"echo "$GITHUB_TOKEN|$TEST_TOKEN|$npm_config_fetch_retries""#;
+        assert_eq!(rig.root_agent.shell(script).await.text(), expected);
+    }
+}
