@@ -97,3 +97,17 @@ fn a_note_that_does_not_fit_is_refused_and_nothing_is_lost() {
     }
     assert_eq!(fs::read_to_string(path).unwrap(), old);
 }
+
+#[test]
+fn instructions_take_in_the_projects_markdown_files_that_they_name() {
+    let world = World::new();
+    world.write("project/docs/rules.md", "Use tabs.\n");
+    world.write("project/.env", "secret");
+    world.write("home/private.md", "secret");
+    world.link("project/env.md", "project/.env");
+    let rest = "@docs/rules.md\n@.env\n@env.md\n@../home/private.md\n@missing.md";
+    world.write("project/CLAUDE.md", format!("Rules:\n@docs/rules.md\n{rest}"));
+    let (found, problems) = world.catalog.instructions();
+    assert_eq!(found.unwrap().text, format!("Rules:\nUse tabs.\n{rest}"));
+    assert!(problems.len() == 1 && problems[0].message.contains("outside"));
+}
