@@ -6,6 +6,7 @@ pub mod doctor;
 pub mod manual;
 pub mod mcp;
 pub mod mcp_serve;
+mod mcp_servers;
 pub mod run;
 pub mod serve;
 pub mod sessions;
