@@ -105,6 +105,6 @@ fn answer() -> String {
          | Cart | Before | After |\n|---|--:|--:|\n| $30.00, 10% off | 2700 | 2700 |\n| $19.99, 10% off | 1710 | **1799** |\n\n\
          {THE_END}\n\n\
          - Watch `agent_2`: the kernel refused its write, since `explore` is read-only\n\
-         - Watch `agent_4` for the diff, and `/cost` for the tokens"
+         - Watch `agent_4` for the diff"
     )
 }
