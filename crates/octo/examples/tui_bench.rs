@@ -154,9 +154,11 @@ impl Bench {
             turn.iter().cycle().take(turn.len() * (MESSAGES / 4 - 1)).cloned().zip(last + 1..);
         let entry =
             |((at_ms, record), seq)| Arc::new(Entry { seq, at_ms, agent: AgentId::ROOT, record });
-        let log = store.drive(&session)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+let _inside = runtime.enter();
+let log = store.drive(&session)?;
         log.append(&copies.map(entry).collect::<Vec<_>>(), session.summary);
-        Ok(tokio::runtime::Builder::new_current_thread().build()?.block_on(log.close())?)
+        Ok(runtime.block_on(log.close())?)
     }
 }
 
