@@ -37,6 +37,11 @@ const OFFLINE: Signs = Signs {
         "offline mode",
     ],
 };
+/// From tools that set up a new project. A cancelled prompt can end in success.
+const CROWDED: Signs = Signs {
+    sure: &["directory is not empty", "files that could conflict"],
+    on_failure: &["not an empty directory"],
+};
 
 pub fn for_output(agent: &Agent, output: &str, ending: &Ending) -> Option<String> {
     let output = output.to_ascii_lowercase();
@@ -45,6 +50,8 @@ pub fn for_output(agent: &Agent, output: &str, ending: &Ending) -> Option<String
         |signs: &Signs| any_of(signs.sure) || (!ending.is_success() && any_of(signs.on_failure));
     let cause = if !agent.workspace.settings.allow_network && shows(&OFFLINE) {
         "it has no network"
+    } else if shows(&CROWDED) && !agent.power.read_only && !agent.workspace.bounds().is_repository {
+        "while a command runs, empty .git, .octo and .claude folders guard those names in the project"
     } else if !shows(&DENIED) {
         return None;
     } else if agent.power.read_only {

@@ -204,3 +204,11 @@ async fn without_a_network_commands_get_no_logins_and_do_not_retry() {
         assert_eq!(rig.root_agent.shell(script).await.text(), expected);
     }
 }
+
+#[tokio::test]
+async fn an_empty_project_that_looks_full_is_explained() {
+    let Some(rig) = Rig::at(Level::Full) else { return };
+    std::fs::remove_dir_all(rig.project.join(".git")).unwrap();
+    let clone = "git init -q $TMPDIR/source && LC_ALL=C git clone $TMPDIR/source .";
+    rig.root_agent.shell(clone).await.fails_with("folders guard those names");
+}
