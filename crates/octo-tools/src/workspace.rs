@@ -85,6 +85,7 @@ pub struct Workspace {
     pub(crate) writers: Mutex<HashMap<String, (AgentId, String)>>,
     pub(crate) saving: Arc<tokio::sync::Mutex<()>>,
     pub(crate) terminal: Shared,
+    pub(crate) passes: search::Passes,
     pub(crate) bounds: OnceLock<Bounds>,
 }
 
@@ -113,6 +114,7 @@ impl Workspace {
             mcp: Arc::default(),
             saving: Arc::default(),
             terminal: Shared::default(),
+            passes: Default::default(),
             bounds: OnceLock::new(),
             settings: Arc::new(settings),
             origin: None,

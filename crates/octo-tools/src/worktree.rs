@@ -39,6 +39,7 @@ impl Workspace {
             writers: Default::default(),
             saving: self.saving.clone(),
             terminal: self.terminal.with_own_loopback(),
+            passes: Default::default(),
             bounds: OnceLock::new(),
         })
     }

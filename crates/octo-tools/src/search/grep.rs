@@ -1,28 +1,20 @@
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures_util::future::BoxFuture;
 use grep_regex::RegexMatcherBuilder;
 use octo_model::ToolSpec;
 use octo_protocol::text::one_line;
-use parking_lot::Mutex;
-use rustix::fs::OFlags;
 use serde::Deserialize;
 
 use super::RESULT_BYTES;
-use super::filter::Filter;
+use super::passes::Ground;
 use super::scan::{Query, Scanner};
-use super::walk::{SMALL_TREE, Walk};
 use crate::agent::Agent;
-use crate::blocking::{CORES, Stop};
+use crate::blocking::Stop;
 use crate::files::open_regular;
 use crate::policy::Sight;
-use crate::{Audience, Context, Effect, Failure, Output, Tool, paths, tool_spec};
+use crate::{Audience, Context, Effect, Failure, Output, Tool, tool_spec};
 
-const FILES_PER_BATCH: usize = 64;
 const MOST_CONTEXT: usize = 50;
 
 pub struct Grep;
@@ -65,13 +57,27 @@ impl Tool for Grep {
 
     fn run<'a>(&'a self, context: &'a Context<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         Box::pin(async {
-            let arguments = context.arguments()?;
-            context.blocking(move |agent, stop| grep(agent, &arguments, stop)).await
+            let arguments: Arc<Arguments> = Arc::new(context.arguments()?);
+            let asked = arguments.clone();
+            let (text, searched) =
+                match context.blocking(move |agent, stop| begin(agent, &asked, stop)).await? {
+                    Search::OfFile(text) => (text, 1),
+                    Search::OfFolder(ground, query) => {
+                        context.unless_cancelled(ground.search(query)).await??
+                    }
+                };
+            Ok(Output::ok(worded(text, searched, &arguments)))
         })
     }
 }
 
-fn grep(agent: &Arc<Agent>, arguments: &Arguments, stop: &Stop) -> Result<Output, Failure> {
+enum Search {
+    /// Done, with this found.
+    OfFile(String),
+    OfFolder(Ground, Query),
+}
+
+fn begin(agent: &Arc<Agent>, arguments: &Arguments, stop: &Stop) -> Result<Search, Failure> {
     let mut builder = RegexMatcherBuilder::new();
     builder.case_insensitive(arguments.ignore_case).multi_line(true).crlf(true);
     builder.line_terminator(Some(b'\n')).size_limit(10 << 20).dfa_size_limit(10 << 20);
@@ -84,22 +90,23 @@ fn grep(agent: &Arc<Agent>, arguments: &Arguments, stop: &Stop) -> Result<Output
     })?;
     let (workspace, files_only) = (&*agent.workspace, arguments.files_only);
     let context = if files_only { 0 } else { arguments.context.min(MOST_CONTEXT) };
-    let query = Query { workspace, matcher, context, files_only, stop };
-    let sight = Sight::new(agent, Grep.name());
-    let root = sight.locate(&arguments.path)?;
-    let cannot = |cause| workspace.cannot("search", &root, &cause);
-    let (mut text, searched) = if root.is_dir() {
-        let bases = [&*root, &workspace.places.cwd];
-        let glob = Some(&arguments.glob).filter(|glob| !glob.is_empty());
-        let filter = glob.map(|glob| Filter::new(glob, &bases)).transpose()?;
-        let files = Walk { agent, sight, root: &root, filter, links: false }.files(stop)?;
-        (scan_all(&query, &root, &files).map_err(cannot)?, files.len())
-    } else {
-        let (file, _) = open_regular(&root).map_err(cannot)?;
-        let mut text = String::new();
-        Scanner::new(&query).scan(Ok(file), &root, &mut text);
-        (text, 1)
-    };
+    let query = Query { matcher, context, files_only };
+    let root = Sight::new(agent, Grep.name()).locate(&arguments.path)?;
+    if root.is_dir() {
+        return Ok(Search::OfFolder(
+            Ground { agent: agent.clone(), root, glob: arguments.glob.clone() },
+            query,
+        ));
+    }
+    let (file, _) =
+        open_regular(&root).map_err(|cause| workspace.cannot("search", &root, &cause))?;
+    let mut texts = [(0, String::new())];
+    Scanner::new(workspace, &[query], stop).scan(Ok(file), &root, &mut texts);
+    let [(_, text)] = texts;
+    Ok(Search::OfFile(text))
+}
+
+fn worded(mut text: String, searched: usize, arguments: &Arguments) -> String {
     if text.is_empty() {
         let files = octo_protocol::text::count(searched, "file");
         text = format!("No matches in {files}. Binary and ignored files are not searched.");
@@ -113,41 +120,5 @@ fn grep(agent: &Arc<Agent>, arguments: &Arguments, stop: &Stop) -> Result<Output
         text.truncate(text[..end].rfind('\n').unwrap_or(end));
         text += "\n[There is more. Narrow the pattern, path or glob, or set files_only.]";
     }
-    Ok(Output::ok(text))
-}
-
-/// Batches are claimed in order and each is finished, so the result is the same however many
-/// threads there are, although the search stops early.
-fn scan_all(query: &Query, root: &Path, files: &[PathBuf]) -> std::io::Result<String> {
-    let folder = paths::open(root, OFlags::RDONLY | OFlags::DIRECTORY)?;
-    // With its slash. Cutting bytes is much quicker than `strip_prefix`.
-    let root_bytes = root.join("").as_os_str().len();
-    let batches = Mutex::new(files.chunks(FILES_PER_BATCH).enumerate());
-    let (results, bytes) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
-    let work = || {
-        let mut scanner = Scanner::new(query);
-        while bytes.load(Relaxed) <= RESULT_BYTES && !query.stop.is_raised() {
-            let Some((index, batch)) = batches.lock().next() else { break };
-            let mut text = String::new();
-            for path in batch {
-                let within =
-                    Path::new(OsStr::from_bytes(&path.as_os_str().as_bytes()[root_bytes..]));
-                scanner.scan(paths::open_in(&folder, within, OFlags::RDONLY), path, &mut text);
-                if text.len() > RESULT_BYTES {
-                    break;
-                }
-            }
-            bytes.fetch_add(text.len(), Relaxed);
-            results.lock().push((index, text));
-        }
-    };
-    std::thread::scope(|scope| {
-        for _ in 1..(files.len() / SMALL_TREE + 1).min(*CORES).min(8) {
-            scope.spawn(work);
-        }
-        work();
-    });
-    let mut results = results.into_inner();
-    results.sort_unstable();
-    Ok(results.into_iter().map(|(_, text)| text).collect())
+    text
 }

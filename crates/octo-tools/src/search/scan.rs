@@ -1,7 +1,8 @@
 //! Searches one file, and words what it finds.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use grep_matcher::Matcher;
@@ -12,56 +13,94 @@ use super::RESULT_BYTES;
 use crate::Workspace;
 use crate::blocking::Stop;
 
-/// A file up to this size is read at once and searched in place.
-const BUFFER_BYTES: usize = 64 * 1024;
+/// A file up to this size is read once, and searched in place by every query.
+const BUFFER_BYTES: usize = 512 * 1024;
 const LONGEST_LINE: usize = 16_000_000;
 const SHOWN_BYTES: usize = 400;
 
-pub struct Query<'a> {
-    pub workspace: &'a Workspace,
+/// A thread's own copy has its own scratch space.
+#[derive(Clone)]
+pub struct Query {
     pub matcher: RegexMatcher,
     pub context: usize,
     pub files_only: bool,
-    pub stop: &'a Stop,
 }
 
 pub struct Scanner<'a> {
-    query: &'a Query<'a>,
-    /// A thread's own copy has its own scratch space.
-    matcher: RegexMatcher,
-    searcher: Searcher,
+    workspace: &'a Workspace,
+    stop: &'a Stop,
+    queries: Vec<Query>,
+    /// By lines of context.
+    searchers: BTreeMap<usize, Searcher>,
     buffer: Vec<u8>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(query: &'a Query<'a>) -> Self {
-        let searcher = SearcherBuilder::new()
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LONGEST_LINE))
-            .before_context(query.context)
-            .after_context(query.context)
-            .build();
-        let buffer = Vec::with_capacity(BUFFER_BYTES);
-        Self { query, matcher: query.matcher.clone(), searcher, buffer }
+    pub fn new(workspace: &'a Workspace, queries: &[Query], stop: &'a Stop) -> Self {
+        let (queries, searchers) = (queries.to_vec(), BTreeMap::new());
+        Self { workspace, stop, queries, searchers, buffer: Vec::with_capacity(BUFFER_BYTES) }
     }
 
-    /// Appends what the file holds to `text`, or why it was not searched.
-    pub fn scan(&mut self, file: io::Result<File>, path: &Path, text: &mut String) {
-        let Self { query, matcher, searcher, buffer } = self;
-        let mut findings = Findings { query, path, text, matches: 0 };
-        let searched = file.and_then(|file| {
-            buffer.clear();
-            while buffer.len() < buffer.capacity() {
-                if rustix::io::read(&file, rustix::buffer::spare_capacity(buffer))? == 0 {
-                    return searcher.search_slice(&*matcher, buffer, &mut findings);
+    /// Appends to each query's text, while it has room, what the file holds or why it was not searched.
+    pub fn scan(&mut self, file: io::Result<File>, path: &Path, texts: &mut [(usize, String)]) {
+        let Self { workspace, stop, queries, searchers, buffer } = self;
+        let unread = file.and_then(|file| fill(buffer, file));
+        for (query, text) in texts.iter_mut().filter(|(_, text)| text.len() <= RESULT_BYTES) {
+            let query = &queries[*query];
+            let searcher =
+                searchers.entry(query.context).or_insert_with(|| searcher(query.context));
+            let mut findings = Findings { workspace, query, path, text, matches: 0 };
+            let searched = match &unread {
+                Ok(None) => searcher.search_slice(&query.matcher, buffer, &mut findings),
+                Ok(Some(file)) => {
+                    (&*file).seek(SeekFrom::Start(buffer.len() as u64)).and_then(|_| {
+                        searcher.search_reader(
+                            &query.matcher,
+                            buffer.chain(stop.watch(file)),
+                            &mut findings,
+                        )
+                    })
                 }
-            }
-            let all = buffer.chain(query.stop.watch(file));
-            searcher.search_reader(&*matcher, all, &mut findings)
-        });
-        let matches = findings.matches;
+                Err(cause) => Err(io::Error::new(cause.kind(), cause.to_string())),
+            };
+            findings.finish(searched);
+        }
+    }
+}
+
+/// Gives the file back if it has more than the buffer holds.
+fn fill(buffer: &mut Vec<u8>, file: File) -> io::Result<Option<File>> {
+    buffer.clear();
+    while buffer.len() < buffer.capacity() {
+        if rustix::io::read(&file, rustix::buffer::spare_capacity(buffer))? == 0 {
+            return Ok(None);
+        }
+    }
+    Ok(Some(file))
+}
+
+fn searcher(context: usize) -> Searcher {
+    SearcherBuilder::new()
+        .binary_detection(BinaryDetection::quit(0))
+        .heap_limit(Some(LONGEST_LINE))
+        .before_context(context)
+        .after_context(context)
+        .build()
+}
+
+struct Findings<'a> {
+    workspace: &'a Workspace,
+    query: &'a Query,
+    path: &'a Path,
+    text: &'a mut String,
+    matches: usize,
+}
+
+impl Findings<'_> {
+    fn finish(self, searched: io::Result<()>) {
+        let Self { workspace, query, path, text, matches } = self;
         if query.files_only && matches > 0 {
-            *text += &format!("{}:{matches}\n", query.workspace.show(path));
+            *text += &format!("{}:{matches}\n", workspace.show(path));
         }
         if let Err(cause) = searched
             && cause.kind() != ErrorKind::NotFound
@@ -70,22 +109,13 @@ impl<'a> Scanner<'a> {
                 cause if cause.contains("allocation limit") => "a line is over 16 MB".into(),
                 cause => cause,
             };
-            *text += &format!("[{} was not fully searched: {cause}]\n", query.workspace.show(path));
+            *text += &format!("[{} was not fully searched: {cause}]\n", workspace.show(path));
         }
     }
-}
 
-struct Findings<'a> {
-    query: &'a Query<'a>,
-    path: &'a Path,
-    text: &'a mut String,
-    matches: usize,
-}
-
-impl Findings<'_> {
     /// Says whether there is room for more.
     fn add(&mut self, number: Option<u64>, separator: char, line: &[u8]) -> bool {
-        let Query { workspace, matcher, .. } = self.query;
+        let (workspace, matcher) = (self.workspace, &self.query.matcher);
         let line = workspace.secrets.redact_bytes(line.trim_ascii_end());
         let mut start = 0;
         if line.len() > SHOWN_BYTES

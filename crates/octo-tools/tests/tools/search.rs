@@ -112,3 +112,31 @@ async fn a_search_without_matches_names_a_likely_slip() {
     holds(&grep(json!({"pattern": "Needle", "glob": "rs"})).await, "The glob fits no file");
     holds(&grep(json!({"pattern": r"Needle\|after"})).await, "write `a|b`");
 }
+
+#[tokio::test]
+async fn searches_made_together_find_what_each_would_alone_and_see_only_what_each_may() {
+    let rig = Rig::new();
+    for number in 0..300 {
+        rig.write(
+            format!("src/{number:03}.txt"),
+            format!("mark-{number}-\n{}", "common line\n".repeat(20)),
+        );
+    }
+    rig.write("large.txt", format!("{}mark-7-\nmark-9-\n", "filler\n".repeat(100_000)));
+    let narrow = rig.child(1, "tools: Grep(src/00*)");
+    let mut searches = vec![(&narrow, json!({"pattern": "mark", "files_only": true}))];
+    searches.extend(
+        (0..40).map(|it| {
+            (&rig.root_agent, json!({"pattern": format!("mark-{it}-"), "context": it % 3}))
+        }),
+    );
+    searches.push((&rig.root_agent, json!({"pattern": "common"})));
+    let together = searches.iter().map(|(agent, arguments)| agent.call("grep", arguments.clone()));
+    let together = futures_util::future::join_all(together).await;
+    for ((agent, arguments), found) in searches.iter().zip(&together) {
+        assert_eq!(*found, agent.call("grep", arguments.clone()).await);
+    }
+    assert_eq!(together[0].text.lines().count(), 10);
+    holds(&together[10].text, "large.txt:100002:mark-9-");
+    holds(&together[41].text, "There is more");
+}
