@@ -111,10 +111,12 @@ fn ending_signal() -> io::Result<impl Future<Output = ()>> {
     }))
 }
 
+type PanicHook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
+
 /// Keeps a panic's message off the raw terminal. One in an agent ends that agent alone.
 struct Panics {
     last: Arc<Mutex<String>>,
-    usual: Option<Box<dyn Fn(&PanicHookInfo) + Send + Sync>>,
+    usual: Option<PanicHook>,
 }
 
 impl Panics {
