@@ -9,16 +9,14 @@ mod model;
 mod readiness;
 mod remembered;
 
-use std::collections::HashMap;
 use std::env;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Context;
 use octo_catalog::Places;
 use octo_engine::{DEFAULT_MAX_SUB_AGENTS, Settings};
-use octo_local::Local;
 use octo_model::{ModelId, Providers};
 use octo_protocol::PermissionMode;
 use octo_sandbox::{Level, Sandbox};
@@ -51,8 +49,6 @@ pub struct Setup {
     file: Choices,
     config: Config,
     stored: Stored,
-    /// By the address that each is held to, if any. A server that one has started ends with it.
-    local_hosts: Mutex<HashMap<Option<String>, Arc<Local>>>,
     /// The local model that was made ready.
     local_model: Option<String>,
 }
@@ -62,8 +58,7 @@ impl Setup {
         let config = Config::load(&places.octo_home)?;
         let environment = Choices::from_environment()?;
         let (file, stored) = (config.choices(), Stored::load(&places.octo_home)?);
-        let (local_hosts, local_model) = Default::default();
-        Ok(Self { places, flags, environment, file, config, stored, local_hosts, local_model })
+        Ok(Self { places, flags, environment, file, config, stored, local_model: None })
     }
 
     pub fn has_provider(&self, session: &Choices) -> bool {

@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::env;
 use std::ffi::OsString;
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use octo_local::{Local, Machine};
 use octo_model::{
@@ -35,10 +35,11 @@ pub fn providers(setup: &Setup, configs: BTreeMap<String, ProviderConfig>) -> Pr
         .with_stored_keys(setup.stored.keys.clone())
 }
 
-/// The same host every time, so that all sessions share the server that it starts.
+/// The same host for all sessions of this process, since each server would load a model of its own.
 pub fn local(setup: &Setup, address: Option<&str>) -> Arc<Local> {
+    static BY_ADDRESS: Mutex<BTreeMap<Option<String>, Arc<Local>>> = Mutex::new(BTreeMap::new());
     let address = address.map(str::to_owned);
-    let mut hosts = setup.local_hosts.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut hosts = BY_ADDRESS.lock().unwrap_or_else(PoisonError::into_inner);
     let make = || {
         let (mut env, keys) = (variables(), setup.known_providers().key_variables());
         env.retain(|name, _| !keys.contains(name));

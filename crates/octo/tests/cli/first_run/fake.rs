@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
@@ -23,6 +24,7 @@ pub struct Fake {
     pub address: String,
     /// Each path asked for, with its body.
     asked: Arc<Mutex<Vec<(String, Value)>>>,
+    dead: Arc<AtomicBool>,
     serving: JoinHandle<()>,
 }
 
@@ -36,7 +38,13 @@ impl Fake {
         let asked = Arc::<Mutex<Vec<_>>>::default();
         let (log, model, answer) =
             (asked.clone(), world.model.transport(), Arc::new(Mutex::new(answer)));
+        let dead = Arc::<AtomicBool>::default();
+        let is_dead = dead.clone();
         let app = Router::new().fallback(async move |uri: Uri, body: Bytes| {
+            if is_dead.load(Ordering::Relaxed) {
+                // Ends the connection's task, and with it the connection.
+                std::panic::resume_unwind(Box::new(()));
+            }
             let json: Value = serde_json::from_slice(&body).unwrap_or_default();
             log.lock().unwrap().push((uri.path().to_owned(), json.clone()));
             if uri.path() != "/v1/chat/completions" {
@@ -48,7 +56,7 @@ impl Fake {
             Response::new(Body::from_stream(reply))
         });
         let serving = tokio::spawn(async { axum::serve(listener, app).await.unwrap() });
-        Self { address, asked, serving }
+        Self { address, asked, dead, serving }
     }
 
     /// A server that knows one path.
@@ -98,6 +106,11 @@ impl Fake {
             Some(format!("{answer}\n"))
         })
         .await
+    }
+
+    /// From now on every request loses its connection. The port stays the test's own.
+    pub fn die(&self) {
+        self.dead.store(true, Ordering::Relaxed);
     }
 
     pub fn asked(&self, path: &str) -> Vec<Value> {

@@ -1,10 +1,10 @@
 //! `local` with an Ollama that octo has to start, or to install first.
 
-use octo_testkit::{Call, Step, steps};
+use octo_testkit::{Call, Gate, Step, steps};
 use rustix::process::Signal;
 
 use super::fake::{Fake, octo_among, program};
-use crate::world::{KEY, ROOT, World, assert_has, assert_lacks, run, signal};
+use crate::world::{KEY, ROOT, World, assert_has, assert_lacks, finish, run, signal};
 
 const RUNNER: &str = "sleep 987";
 
@@ -39,6 +39,22 @@ async fn a_started_server_ends_when_octo_is_killed() {
     world.until_running(RUNNER, 1).await;
     signal(&octo, Signal::KILL);
     world.until_running(RUNNER, 0).await;
+}
+
+#[tokio::test]
+async fn a_server_that_dies_is_replaced() {
+    let (world, gate) = (World::new().await, Gate::new());
+    world.model.plan(ROOT, steps![Step::behind(&gate, Call::read("notes.txt")), "the answer"]);
+    let first = Fake::ollama(&world, 32768, &["coder:7b"]).await;
+    let second = Fake::ollama(&world, 32768, &["coder:7b"]).await;
+    let mut octo = octo_among(&world, &[], &[ROOT]);
+    let octo = octo.env("OCTO_OLLAMA", first.program(&world, "ollama")).spawn().unwrap();
+    world.model.has_sent(ROOT, 1).await;
+    second.program(&world, "ollama");
+    first.die();
+    gate.open();
+    assert_eq!(finish(octo).await.expect(0).out, "the answer\n");
+    assert_eq!(second.asked("/v1/chat/completions").len(), 1);
 }
 
 #[tokio::test]
