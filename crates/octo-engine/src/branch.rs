@@ -15,10 +15,11 @@ const ROOT: AgentId = AgentId::ROOT;
 /// Copies the log up to and including the entry `up_to`, and closes all that was open there.
 /// The source is only read. Blocks.
 pub fn branch(store: &Store, source: &SessionInfo, up_to: Seq) -> Result<SessionInfo, EngineError> {
-    let (mut ledger, mut answered) = (Ledger::default(), false);
+    let (mut ledger, mut answered, mut at_ms) = (Ledger::default(), false, 0);
     store.read(&source.id, Selection::default(), |entry| {
         if entry.seq <= up_to {
             ledger.apply(&entry);
+            at_ms = entry.at_ms;
             match &entry.record {
                 Record::Reply(reply) if entry.agent.is_root() => {
                     answered = reply.calls().next().is_none()
@@ -32,7 +33,8 @@ pub fn branch(store: &Store, source: &SessionInfo, up_to: Seq) -> Result<Session
         return Err(EngineError::Rejected(format!("session {} has no message {up_to}", source.id)));
     };
     let closing = |files: Option<&Path>| {
-        let mut entries = close_all(&mut ledger, answered);
+        let mut entries = close_all(&mut ledger, answered, at_ms);
+        entries.push(ledger.append(ROOT, Record::Branched));
         if let Some(files) = files {
             let text = format!(
                 "The files in {} are now in {}.",
@@ -48,7 +50,8 @@ pub fn branch(store: &Store, source: &SessionInfo, up_to: Seq) -> Result<Session
     Ok(store.branch(source, up_to, closing)?)
 }
 
-fn close_all(ledger: &mut Ledger, answered: bool) -> Vec<Entry> {
+/// The entries bear the time of the branch point, since no work was done after it.
+fn close_all(ledger: &mut Ledger, answered: bool, at_ms: u64) -> Vec<Entry> {
     let mut records = Vec::new();
     for call in ledger.roster.root().iter().flat_map(|root| &root.open_calls) {
         let result = CallResult {
@@ -79,6 +82,8 @@ fn close_all(ledger: &mut Ledger, answered: bool) -> Vec<Entry> {
     {
         records.push((row.id, Record::Worktree { state: WorktreeState::Discarded }));
     }
-    records.push((ROOT, Record::Branched));
-    records.into_iter().map(|(agent, record)| ledger.append(agent, record)).collect()
+    records
+        .into_iter()
+        .map(|(agent, record)| Entry { at_ms, ..ledger.append(agent, record) })
+        .collect()
 }

@@ -146,7 +146,8 @@ impl Change<'_> {
         let stopped_short =
             ledger.root_outcome.as_ref().is_some_and(|outcome| outcome.status != Status::Completed);
         let user_waits = ledger.mail(ROOT).iter().any(|part| part.from == Source::User);
-        if user_waits || !ledger.owed.is_empty() {
+        let job_news = ledger.overdue_job_ended && !ledger.mail(ROOT).is_empty();
+        if user_waits || job_news || !ledger.owed.is_empty() {
             self.wake_root();
         } else if stopped_short {
             self.tell_root(Source::Octo, prompt::GO_ON);

@@ -46,8 +46,9 @@ pub struct State {
     /// From this entry on, someone outside stands in for the root, and no model is woken as one.
     pub outside_since: Option<Seq>,
     pub questions: HashMap<Seq, oneshot::Sender<Answer>>,
-    /// Windows that an overflow showed to be smaller than the model table says.
-    pub learned_windows: HashMap<ModelId, u64>,
+    /// Windows that an overflow showed to be smaller than the model table says: for all agents if
+    /// the provider named the window, else for the one that was refused.
+    pub learned_windows: HashMap<(ModelId, Option<AgentId>), u64>,
     /// The session's token count when the run's budget began.
     pub run_began_at: u64,
     /// Something came for the root while it was being interrupted.
@@ -174,10 +175,12 @@ impl Hub {
         self.settings.providers.get(name).map_err(|error| EngineError::Config(error.to_string()))
     }
 
-    pub fn context_window(&self, state: &State, id: &ModelId) -> u64 {
+    pub fn context_window(&self, state: &State, agent: AgentId) -> u64 {
+        let id = state.model_of(agent);
+        let learned = [None, Some(agent)].map(|who| state.learned_windows.get(&(id.clone(), who)));
         let listed =
             || self.provider(&id.provider).map_or(0, |provider| provider.context_window(&id.model));
-        state.learned_windows.get(id).copied().unwrap_or_else(listed)
+        learned.into_iter().flatten().min().copied().unwrap_or_else(listed)
     }
 
     pub fn run_budget_is_spent(&self, state: &State) -> bool {

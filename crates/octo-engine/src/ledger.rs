@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use octo_catalog::ToolGrant;
 use octo_protocol::{
-    AgentId, Answer, Entry, Facts, Outcome, Part, Prefix, Record, Roster, Seq, Source, Status,
-    Tally, now_ms, text,
+    AgentId, Answer, Entry, Facts, JobKind, Outcome, Part, Prefix, Record, Roster, Seq, Source,
+    Status, Tally, now_ms, text,
 };
 use octo_store::Summary;
 use octo_workflow::Response;
@@ -31,6 +31,8 @@ pub struct Ledger {
     pub later_types: HashSet<String>,
     pub approvals: Vec<ToolGrant>,
     pub jobs_started: u32,
+    /// A command that the root expected to end has ended since the root's last reply.
+    pub overdue_job_ended: bool,
     pub root_outcome: Option<Outcome>,
     /// What the root now works on.
     pub origin: Origin,
@@ -286,13 +288,20 @@ impl Ledger {
                     agent.mail.shrink_to_fit();
                 });
             }
-            Record::Reply(_) if id.is_root() => self.links.clear(),
+            Record::Reply(_) if id.is_root() => {
+                self.links.clear();
+                self.overdue_job_ended = false;
+            }
             Record::CallEnded { delivers: Some(result), .. } => drop(self.owed.remove(result)),
             Record::Answered { question, answer: Some(Answer::Always) } => {
                 let asked = self.roster.questions.iter().find(|open| open.id == *question);
                 self.approvals.extend(asked.and_then(|open| open.question.rule.clone()));
             }
             Record::Branched => self.agents.iter_mut().for_each(|agent| agent.mail.clear()),
+            Record::JobEnded { id, .. } => {
+                let job = self.roster.jobs.get(id);
+                self.overdue_job_ended |= job.is_some_and(|job| job.kind == JobKind::Overdue);
+            }
             Record::JobStarted { id, .. } => self.jobs_started = id.0,
             _ => {}
         }

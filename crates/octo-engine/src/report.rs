@@ -57,6 +57,7 @@ impl Sayings {
         let ending = self.said.last().filter(|_| status == Status::Completed && !self.silent);
         let weighty = ending.map_or(0, |ending| NARRATION_BYTES.max(ending.text.len() / 2));
         let kept = self.said.iter().filter(|saying| saying.closing || saying.text.len() >= weighty);
-        kept.map(|saying| saying.text.trim()).collect::<Vec<_>>().join("\n\n")
+        let kept = kept.map(|saying| saying.text.trim());
+        self.submitted.as_deref().into_iter().chain(kept).collect::<Vec<_>>().join("\n\n")
     }
 }

@@ -37,7 +37,7 @@ impl Change<'_> {
     }
 
     fn start(&mut self, agent: AgentId, takes_slot: bool) {
-        let context_window = self.hub.context_window(self.state, &self.state.model_of(agent));
+        let context_window = self.hub.context_window(self.state, agent);
         self.append(agent, Record::TurnRunning { context_window });
         let (hub, cancel) = (self.hub.clone(), CancellationToken::new());
         self.state.running.insert(agent, cancel.clone());
@@ -110,7 +110,7 @@ impl Change<'_> {
         } else {
             self.release_foreground();
             if more_to_do {
-                self.wake_root();
+                self.wake_root_for_results();
             }
         }
     }
@@ -131,7 +131,7 @@ impl Change<'_> {
         self.append(agent, Record::TurnEnded(outcome));
         match response {
             Some((owner, response)) => drop(self.append(owner, response)),
-            None if background => self.wake_root(),
+            None if background => self.wake_root_for_results(),
             None => {}
         }
     }
@@ -144,6 +144,20 @@ impl Change<'_> {
             } else {
                 self.end_turn(child, Status::Interrupted, None);
             }
+        }
+    }
+
+    /// Past the run's budget every child is about to end, so the last of them wakes the root for all.
+    fn wake_root_for_results(&mut self) {
+        let ledger = &self.state.ledger;
+        let more_will_come = self.hub.run_budget_is_spent(self.state)
+            && ledger.turns.iter().any(|(agent, turn)| {
+                !agent.is_root()
+                    && turn.background
+                    && !matches!(turn.phase, Phase::Suspended { .. })
+            });
+        if !more_will_come {
+            self.wake_root();
         }
     }
 
@@ -237,7 +251,8 @@ impl Change<'_> {
         let unfinished: Vec<_> = turns.map(|(agent, _)| *agent).collect();
         // Nothing may start before the user asks for it, not even a wake-up.
         self.state.closing = true;
-        for agent in unfinished {
+        // Newest first, so that a killed workflow finds none of its children running.
+        for agent in unfinished.into_iter().rev() {
             if self.state.ledger.agent(agent).is_some_and(|agent| agent.killed) {
                 self.end_turn(agent, Status::Killed, None);
             } else {

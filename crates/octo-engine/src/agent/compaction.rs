@@ -15,16 +15,19 @@ use crate::prompt;
 const COMPACT_AT: u64 = 80;
 const LEAST_GAIN: u64 = 10;
 const RECENT_ROUNDS: u64 = 15;
+const UNREAD_ROUND: u64 = 40;
 const PROMPTS: u64 = 30;
 const SUMMARY: u64 = 15;
 const PIECE: u64 = 50;
 /// On the low side, as it is for code and JSON.
 const BYTES_PER_TOKEN: u64 = 3;
+/// The text that takes as much of a window as an image.
+const IMAGE_BYTES: usize = 4_800;
 const SMALLEST_PIECE: usize = 500;
 
 impl Agent {
     fn window(&self) -> u64 {
-        self.hub.context_window(&self.hub.state(), &self.history.model)
+        self.hub.context_window(&self.hub.state(), self.id)
     }
 
     fn bytes_for(&self, percent: u64) -> usize {
@@ -40,8 +43,11 @@ impl Agent {
 
     /// An overflow shows that the window is no larger than the history, whatever was thought before.
     pub(super) fn learn_window(&self, named: Option<u64>) {
-        let window = named.unwrap_or(u64::MAX).min(self.window()).min(self.history.tokens());
-        self.hub.state().learned_windows.insert(self.history.model.clone(), window);
+        let (model, window) = (&self.history.model, self.window());
+        let learned = &mut self.hub.state().learned_windows;
+        // The cause may be this history's alone, such as the bytes of its images.
+        learned.insert((model.clone(), Some(self.id)), window.min(self.history.tokens()));
+        learned.extend(named.filter(|named| *named < window).map(|it| ((model.clone(), None), it)));
     }
 
     pub(super) async fn compact(&mut self, overflowed: bool) -> Step {
@@ -50,7 +56,11 @@ impl Agent {
         }
         self.hub.show(self.id, Live::Compacting);
         let past = Past::load(&self.hub, self.id).await?;
-        let keep_from = recent_rounds(&past.messages, self.bytes_for(RECENT_ROUNDS));
+        let keep_from = recent_rounds(
+            &past.messages,
+            self.bytes_for(UNREAD_ROUND),
+            self.bytes_for(RECENT_ROUNDS),
+        );
         let in_place = if overflowed { None } else { self.summarise_in_place().await? };
         let summary = match in_place {
             Some(summary) => summary,
@@ -117,17 +127,21 @@ impl Agent {
 }
 
 /// Where the newest whole rounds that fit in `bytes` begin. At least one reply is left before them.
-fn recent_rounds(messages: &[(Seq, Message)], bytes: usize) -> Seq {
+/// The latest round may take `unread_bytes`, since the agent has yet to see the reports and results in it.
+fn recent_rounds(messages: &[(Seq, Message)], unread_bytes: usize, bytes: usize) -> Seq {
     let first_reply = messages.iter().position(|(_, message)| matches!(message, Message::Reply(_)));
-    let (mut keep_from, mut size) = (Seq::MAX, 0);
+    let (mut keep_from, mut size, mut room) = (Seq::MAX, 0, unread_bytes);
     for (seq, message) in
         messages.iter().skip(first_reply.map_or(usize::MAX, |place| place + 1)).rev()
     {
         size += as_text(message).len();
         match message {
-            _ if size > bytes => break,
-            Message::Results(_) => {}
-            Message::User(_) | Message::Reply(_) => keep_from = *seq,
+            _ if size > room => break,
+            Message::Results(results) => {
+                size += IMAGE_BYTES * results.iter().filter(|it| it.image.is_some()).count()
+            }
+            Message::User(_) => keep_from = *seq,
+            Message::Reply(_) => (keep_from, room) = (*seq, bytes),
         }
     }
     keep_from

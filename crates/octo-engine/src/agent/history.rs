@@ -13,7 +13,7 @@ use crate::hub::Hub;
 #[derive(Default)]
 pub struct Past {
     profile: Option<Profile>,
-    position: Position,
+    pub position: Position,
     /// The entry of the latest compaction, and the text that stands for all before `messages`.
     pub compacted: Option<(Seq, String)>,
     pub messages: Vec<(Seq, Message)>,
@@ -73,6 +73,8 @@ pub struct History {
     measured: (u64, u64),
     /// How many replies and inputs a compaction could take out.
     removable: usize,
+    /// Then the first prompt is in the summary, and no later message is taken for it.
+    compacted: bool,
 }
 
 impl History {
@@ -88,8 +90,16 @@ impl History {
         past.compacted.iter().for_each(|(_, text)| conversation.push_user(text));
         let compacted_at = past.compacted.map_or(0, |(seq, _)| seq);
         let (floor, position) = (conversation.estimated_tokens(), past.position);
-        let mut history =
-            Self { profile, model, position, conversation, floor, measured: (0, 0), removable: 0 };
+        let mut history = Self {
+            profile,
+            model,
+            position,
+            conversation,
+            floor,
+            measured: (0, 0),
+            removable: 0,
+            compacted: compacted_at > 0,
+        };
         for (seq, message) in past.messages {
             history.push(&message, seq < compacted_at);
         }
@@ -116,7 +126,7 @@ impl History {
 
     fn push(&mut self, message: &Message, outlived_compaction: bool) {
         let first_prompt =
-            self.removable == 0 && matches!(message, Message::User(_)) && !outlived_compaction;
+            self.removable == 0 && matches!(message, Message::User(_)) && !self.compacted;
         match message {
             Message::User(text) => self.conversation.push_user(text),
             Message::Results(results) => self.conversation.push_results(results),

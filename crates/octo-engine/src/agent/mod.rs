@@ -11,7 +11,7 @@ mod round;
 use std::sync::Arc;
 
 use octo_model::{Conversation, ModelError, Progress, ToolUse};
-use octo_protocol::{AgentId, Limit, Live, Record, Reply, Stop};
+use octo_protocol::{AgentId, Limit, Live, Profile, Record, Reply, Stop};
 use octo_store::StoreError;
 use octo_tools::Toolbelt;
 use tokio_util::sync::CancellationToken;
@@ -21,6 +21,7 @@ use crate::hub::Hub;
 use crate::{EngineError, worktree};
 use history::{History, Past};
 pub use host::CallHost;
+use position::Position;
 pub use round::Settled;
 
 /// Overflows in a row, each followed by a compaction, before a turn fails.
@@ -73,6 +74,8 @@ pub async fn run_turn(
         let power = past.profile()?.power.clone();
         let mut workspace = hub.workspace.clone();
         if power.isolated {
+            // A fresh worktree is news, which would make a child that was done speak again.
+            end_if_done(&hub, id, past.profile()?, &past.position)?;
             let entered = cancel
                 .run_until_cancelled(worktree::enter(&hub, id))
                 .await
@@ -97,34 +100,16 @@ impl Agent {
         self.gather_siblings().await;
         loop {
             self.finish_round().await?;
-            self.end_if_done()?;
+            end_if_done(&self.hub, self.id, &self.history.profile, &self.history.position)?;
+            if self.cancel.is_cancelled() {
+                return Err(Ending::Cancelled);
+            }
             self.take_input().await?;
             if self.is_near_window() {
                 self.compact(false).await?;
             }
             let reply = self.next_reply().await?;
             self.record(Record::Reply(reply));
-        }
-    }
-
-    fn end_if_done(&self) -> Step {
-        let position = &self.history.position;
-        let mail_waits = || self.hub.state().ledger.newest_waiting(self.id).is_some();
-        match (position.limit, &position.unanswered_stop) {
-            (Some(limit), Some(_)) => Err(Ending::Incomplete(limit)),
-            (None, Some(_)) if position.submitted && !mail_waits() => Err(Ending::Completed),
-            (None, Some(Stop::Finished)) if !position.had_calls && !mail_waits() => {
-                match self.history.profile.schema {
-                    None => Err(Ending::Completed),
-                    Some(_) if position.reminded => Err(Ending::Incomplete(Limit::NoResult)),
-                    Some(_) => Ok(()),
-                }
-            }
-            (None, Some(Stop::Refused(why))) if !mail_waits() => {
-                Err(Ending::Failed(format!("the model declined: {why}")))
-            }
-            _ if self.cancel.is_cancelled() => Err(Ending::Cancelled),
-            _ => Ok(()),
         }
     }
 
@@ -182,5 +167,26 @@ impl Agent {
     fn record(&mut self, record: Record) {
         let entry = self.hub.append(self.id, record);
         self.history.apply(&entry);
+    }
+}
+
+/// Ends a turn whose latest round was its last.
+fn end_if_done(hub: &Hub, id: AgentId, profile: &Profile, position: &Position) -> Step {
+    let mail_waits = || hub.state().ledger.newest_waiting(id).is_some();
+    match (position.limit, &position.unanswered_stop) {
+        _ if position.round.is_some() => Ok(()),
+        (Some(limit), Some(_)) => Err(Ending::Incomplete(limit)),
+        (None, Some(_)) if position.submitted && !mail_waits() => Err(Ending::Completed),
+        (None, Some(Stop::Finished)) if !position.had_calls && !mail_waits() => {
+            match profile.schema {
+                None => Err(Ending::Completed),
+                Some(_) if position.reminded => Err(Ending::Incomplete(Limit::NoResult)),
+                Some(_) => Ok(()),
+            }
+        }
+        (None, Some(Stop::Refused(why))) if !mail_waits() => {
+            Err(Ending::Failed(format!("the model declined: {why}")))
+        }
+        _ => Ok(()),
     }
 }

@@ -8,6 +8,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use octo_protocol::{Call, CallResult};
 
+use crate::delegation;
+
 const WARN_AT: u32 = 3;
 const STOP_AT: u32 = 6;
 
@@ -48,7 +50,9 @@ impl Repetition {
 
 fn fingerprint(call: &Call, result: &CallResult) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&call.name, &call.arguments, &result.text, result.image.as_ref().map(|image| &image.base64))
+    // A status holds times and counts, so it would never be the same twice.
+    let text = (!delegation::polls(&call.name)).then_some(&result.text);
+    (&call.name, &call.arguments, text, result.image.as_ref().map(|image| &image.base64))
         .hash(&mut hasher);
     hasher.finish()
 }

@@ -21,7 +21,7 @@ use crate::hub::{Change, Hub, State};
 use crate::ledger::{Link, Phase};
 use crate::{EngineError, control, workflow, worktree};
 use specs::Verb;
-pub use specs::{offers, outside_specs, specs, writes};
+pub use specs::{offers, outside_specs, polls, specs, writes};
 
 type Running = BoxFuture<'static, Settled>;
 

@@ -64,6 +64,11 @@ pub fn offers(name: &str) -> bool {
     Verb::named(name).is_some()
 }
 
+/// Whether a call only looks at the children, whose reports come unasked.
+pub fn polls(name: &str) -> bool {
+    Verb::named(name) == Some(Verb::Status)
+}
+
 /// Whether a call changes the project's files itself.
 pub fn writes(name: &str) -> bool {
     Verb::named(name) == Some(Verb::Apply)

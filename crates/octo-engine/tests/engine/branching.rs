@@ -82,3 +82,15 @@ async fn calls_and_children_that_were_open_are_closed_as_interrupted_and_never_r
     );
     assert!(branch(&world.store, &copy, 9_999).is_err());
 }
+
+#[tokio::test]
+async fn the_turns_that_a_branch_closes_end_at_its_branch_point_however_late_it_is_made() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![act("deed")]);
+    let session = world.run().await;
+    let up_to = root_reply(&world, session.id(), 0);
+    tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+    let entries = world.entries(&branch(&world.store, &world.latest(), up_to).unwrap().id);
+    let ended = entries.iter().find(|entry| matches!(entry.record, Record::TurnEnded(_)));
+    assert_eq!(ended.unwrap().at_ms, entries[up_to as usize - 1].at_ms);
+}

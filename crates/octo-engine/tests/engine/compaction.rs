@@ -127,3 +127,68 @@ async fn the_user_can_compact_an_idle_session() {
             && !world.model.last(ROOT).mentions("OLD-DEED")
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_report_that_tips_the_root_into_compaction_is_not_summarised_unread() {
+    let mut world = World::new();
+    world.root_model = "small";
+    let report = format!("{}THE-END", "finding ".repeat(2_000));
+    let nearly_full = Reply::from(spawn("CHILD")).usage(SMALL_WINDOW * 7 / 10, 10);
+    let replies = steps![act("early"), nearly_full, "THE-SUMMARY", "done"];
+    world.model.otherwise(Step::attempts(replies));
+    world.model.plan("CHILD", steps![report.clone()]);
+    world.run().await;
+    let after = world.model.sent(ROOT).into_iter().find(|it| it.mentions("THE-SUMMARY")).unwrap();
+    assert!(after.mentions(&report));
+}
+
+#[tokio::test(start_paused = true)]
+async fn images_count_among_the_recent_rounds_that_are_kept() {
+    let mut world = World::new();
+    world.root_model = "small";
+    let gif = "GIF89a\x01\0\x01\0\0\0\0\0;";
+    let images = |request: &Request| request.body.to_string().matches("image/gif\"").count() as u64;
+    (0..30).for_each(|number| drop(world.write(&format!("{number}.gif"), gif)));
+    let read = AtomicUsize::new(0);
+    world.model.otherwise(Step::with(move |request| {
+        let tokens = request.size as u64 / 4 + 1_600 * images(request);
+        if tokens > SMALL_WINDOW {
+            Reply::error(400, "prompt is too long")
+        } else if asks_for_summary(request) || read.load(Ordering::SeqCst) == 30 {
+            Reply::text("done")
+        } else {
+            let file = format!("{}.gif", read.fetch_add(1, Ordering::SeqCst));
+            Reply::from(Call::read(&file)).usage(tokens, 10)
+        }
+    }));
+    let session = world.run().await;
+    assert!(world.model.requests().iter().any(|request| images(request) > 3));
+    assert_eq!(statuses(&session), [Completed]);
+    assert!(compactions(&world, 0) <= 5, "{}", compactions(&world, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_message_that_cannot_fit_the_next_one_is_answered() {
+    let mut world = World::new();
+    world.root_model = "small";
+    provider(&world, SMALL_WINDOW as usize, Vec::new(), ROOT, 0);
+    let session = world.run().await;
+    for (message, status) in [("z".repeat(100_000), Failed), ("never mind".into(), Completed)] {
+        say(&session, 0, &message).await;
+        world.settle(&session).await;
+        assert_eq!(statuses(&session), [status]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_overflow_of_one_agent_does_not_shrink_the_window_of_the_others() {
+    let world = World::new();
+    // As when a few large images pass a limit on a request's bytes.
+    let refused_once = Step::attempts(steps![Reply::error(413, "request too large"), "report"]);
+    let work = (0..30).map(|round| act(&format!("{round} {}", "x".repeat(2_000))).into());
+    world.model.plan(ROOT, steps![spawn("REFUSED")].into_iter().chain(work).collect());
+    let look_then_summarise = Step::attempts(steps![act("look"), "THE-SUMMARY"]);
+    world.model.plan("REFUSED", steps![look_then_summarise, refused_once]);
+    world.run().await;
+    assert_eq!((compactions(&world, 1), compactions(&world, 0)), (1, 0));
+}

@@ -101,3 +101,34 @@ async fn a_model_that_always_hits_the_output_limit_is_stopped() {
     assert_eq!((outcome.status, outcome.cause.as_deref()), (Incomplete, Some("the output limit")));
     assert!(outcome.report.starts_with("more more more ") && world.model.requests().len() < 12);
 }
+
+#[tokio::test(start_paused = true)]
+async fn past_the_runs_budget_the_root_is_woken_once_for_all_the_results() {
+    let mut world = World::new();
+    world.settings.token_budget = Some(1_000);
+    let names = [1, 2, 3, 4, 5, 6, 7, 8].map(|number| format!("CHILD-{number}"));
+    let spawns = Reply::calls(names.iter().map(|name| spawn(name).in_background()));
+    world.model.plan(ROOT, steps![spawns.usage(9, 1), Step::after(secs(1), "waiting")]);
+    for (place, name) in names.iter().enumerate() {
+        world.model.plan(name, steps![Step::after(secs(10 + place as u64), "THE-REPORT")]);
+    }
+    world.run().await;
+    assert_eq!((world.heard("THE-REPORT"), world.model.sent(ROOT).len()), (8, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_root_that_polls_a_busy_child_is_stopped_and_still_gets_the_report() {
+    let world = World::new();
+    let poll = Step::with(|request| match request.mentions("THE-REPORT") {
+        true => Reply::text("THE-ANSWER"),
+        false => Reply::from(Call::raw("sub_agent_status", "{}")).pause(secs(1)),
+    });
+    let mut root = steps![spawn("CHILD").in_background()];
+    root.extend(vec![poll; 200]);
+    let work = (0..100).map(|round| act(&round.to_string()).with("ms", 1_000).into());
+    world.model.plan(ROOT, root);
+    world.model.plan("CHILD", work.chain(steps!["THE-REPORT"]).collect());
+    let session = world.run().await;
+    assert_eq!(session.last_outcome().unwrap().report, "THE-ANSWER");
+    assert!(world.model.sent(ROOT).len() < 12, "{}", world.model.sent(ROOT).len());
+}

@@ -63,3 +63,16 @@ async fn a_bad_schema_or_one_that_points_elsewhere_starts_no_child() {
         assert_eq!(world.model.sent("CHILD").len(), 0);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_result_is_kept_when_a_late_message_makes_the_turn_end_badly() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![spawn("CHILD").with("schema", count())]);
+    let slow = Step::after(secs(10), submit(json!({"n": 7})));
+    world.model.plan("CHILD", steps![slow, "I did submit it", "as I said"]);
+    let session = world.start().await;
+    wait(5).await;
+    say(&session, 1, "one more thing").await;
+    world.settle(&session).await;
+    assert_holds(world.model.last(ROOT).last_result(), &[r#"{"n":7}"#]);
+}

@@ -1,7 +1,7 @@
 //! Scripts that run children. A script has a thread of its own, so the clock is real.
 
 use octo_protocol::Status::{Completed, Failed, Interrupted, Killed, Queued, Running};
-use octo_protocol::{AgentId, Command};
+use octo_protocol::{AgentId, Command, Record};
 use octo_testkit::{Call, Gate, Reply, Step, steps, until};
 use serde_json::json;
 
@@ -126,4 +126,30 @@ async fn a_script_that_does_not_parse_or_an_unknown_name_starts_nothing() {
     assert_holds(world.model.last(ROOT).results()[0], &["line 2"]);
     assert_holds(world.model.last(ROOT).results()[1], &["review", "migrate"]);
     assert_eq!(roster(&session).children(), []);
+}
+
+#[tokio::test]
+async fn a_crash_while_a_run_is_being_killed_leaves_none_of_its_children_at_work() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![workflow("await agent('STUCK');")]);
+    world.model.plan("STUCK", steps![Step::attempts(steps![Step::hang(), "report"])]);
+    let session = world.start().await;
+    world.model.has_sent("STUCK", 1).await;
+    session.send(Command::Kill { agent: AgentId(1) }).await.unwrap();
+    world.settle(&session).await;
+    let session = world.crashed_after(|entry| entry.record == Record::Killed).await;
+    session.send(Command::Resume).await.unwrap();
+    world.settle(&session).await;
+    assert_eq!(statuses(&session), [Completed, Killed, Interrupted]);
+}
+
+#[tokio::test]
+async fn a_second_run_repeats_no_agent_that_was_at_work_when_the_first_failed() {
+    let world = World::new();
+    let script = "return await Promise.all([agent('SLOW'), agent('FLAKY')]);";
+    world.model.plan(ROOT, steps![workflow(script), send(1, "again")]);
+    world.model.plan("SLOW", steps![Step::after(secs(1), "slow")]);
+    world.model.plan("FLAKY", steps![Step::attempts(steps![Reply::error(400, "no"), "mended"])]);
+    world.run().await;
+    assert_eq!((world.heard(r#"["slow","mended"]"#), world.model.sent("SLOW").len()), (1, 1));
 }

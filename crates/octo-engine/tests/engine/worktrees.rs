@@ -1,7 +1,7 @@
 //! Children in worktrees of their own.
 
 use octo_engine::snapshots_of;
-use octo_protocol::{AgentId, Answer, Command, PermissionMode, Subject, WorktreeState};
+use octo_protocol::{AgentId, Answer, Command, PermissionMode, Record, Subject, WorktreeState};
 use octo_testkit::{Call, Step, steps, until};
 
 use crate::world::*;
@@ -132,4 +132,16 @@ async fn where_no_worktree_can_be_made_the_call_fails_and_no_child_starts() {
     let session = world.run().await;
     assert_holds(world.model.last(ROOT).last_result(), &["no worktree could be made"]);
     assert_eq!(roster(&session).children(), []);
+}
+
+#[tokio::test]
+async fn a_child_whose_last_reply_is_stored_is_not_asked_again_though_its_worktree_is_gone() {
+    let world = world_with_notes();
+    world.model.plan(ROOT, steps![isolated("IDLE")]);
+    world.run().await;
+    let removed = Record::Worktree { state: WorktreeState::Unchanged };
+    let session = world.crashed_after(|entry| entry.record == removed).await;
+    session.send(Command::Resume).await.unwrap();
+    world.settle(&session).await;
+    assert_eq!(world.model.sent("IDLE").len(), 1);
 }

@@ -113,6 +113,14 @@ impl World {
         self.open(&self.latest()).await
     }
 
+    /// A copy of the latest session, as a crash right after the first such entry would leave it.
+    pub async fn crashed_after(&self, is_last: impl Fn(&Entry) -> bool) -> Session {
+        let source = self.latest();
+        let up_to = self.entries(&source.id).into_iter().find(is_last).unwrap().seq;
+        let copy = self.store.branch(&source, up_to, |_| (Vec::new(), source.summary.clone()));
+        self.open(&copy.unwrap()).await
+    }
+
     pub fn entries(&self, id: &str) -> Vec<Entry> {
         let mut entries = Vec::new();
         self.store.read(id, Selection::default(), |entry| entries.push(entry)).unwrap();
