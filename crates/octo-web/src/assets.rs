@@ -12,15 +12,23 @@ macro_rules! embedded {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../assets/", $name)))),*] };
 }
 
-const STYLES: &[(&str, &str)] = embedded![
-    "base.css",
-    "layout.css",
-    "prose.css",
-    "conversation.css",
-    "dock.css",
-    "fleet.css",
-    "sheets.css"
-];
+macro_rules! joined {
+    ($($name:literal),* $(,)?) => { concat!($(include_str!(concat!("../assets/", $name))),*) };
+}
+
+/// In one file, because the first paint waits for all of it.
+const STYLE: (&str, &str) = (
+    "style.css",
+    joined![
+        "base.css",
+        "layout.css",
+        "prose.css",
+        "conversation.css",
+        "dock.css",
+        "fleet.css",
+        "sheets.css"
+    ],
+);
 const MODULES: &[(&str, &str)] = embedded![
     "main.js",
     "actions.js",
@@ -35,11 +43,11 @@ const MODULES: &[(&str, &str)] = embedded![
 const OTHERS: &[(&str, &str)] = embedded!["theme.js", "logo.svg"];
 
 pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse> {
-    let content = match STYLES.iter().chain(MODULES).chain(OTHERS).find(|(known, _)| *known == name)
-    {
-        Some((_, content)) => *content,
-        None => return Err(Failure::not_found("there is no such file")),
-    };
+    let content =
+        match [STYLE].iter().chain(MODULES).chain(OTHERS).find(|(known, _)| *known == name) {
+            Some((_, content)) => *content,
+            None => return Err(Failure::not_found("there is no such file")),
+        };
     let kind = match name.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
@@ -59,7 +67,7 @@ pub async fn shell() -> Markup {
                 title { "octo" }
                 link rel="icon" href="/assets/logo.svg";
                 script src="/assets/theme.js" {}
-                @for (name, _) in STYLES { link rel="stylesheet" href={"/assets/" (name)}; }
+                link rel="stylesheet" href={"/assets/" (STYLE.0)};
                 @for (name, _) in MODULES { link rel="modulepreload" href={"/assets/" (name)}; }
                 script type="module" src="/assets/main.js" {}
             }
