@@ -1,10 +1,10 @@
 //! Which servers a session has, and which of them await the user's trust.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use octo_catalog::{Catalog, McpFile, Places};
-use octo_protocol::text::one_line;
+use octo_protocol::text::{harmless, one_line};
 
 use crate::entry::{self, Entry};
 use crate::variables::Variables;
@@ -105,8 +105,9 @@ fn configured(entry: &Entry, file: &McpFile, variables: &Variables) -> Configure
             entry.define(variables, &apart).map_or_else(State::Unusable, State::Usable)
         }
     };
+    let target = if file.trusted { entry.target() } else { entry.in_full() };
     let (name, file) = (entry.name.clone(), Some(file.path.clone()));
-    Configured { name, file, target: entry.target(), ignored_fields: entry.ignored_fields(), state }
+    Configured { name, file, target, ignored_fields: entry.ignored_fields(), state }
 }
 
 fn is_off(entry: &Entry) -> bool {
@@ -127,14 +128,15 @@ impl Untrusted {
     pub fn find(places: &Places) -> Option<Self> {
         let catalog = Catalog::new(places.clone());
         let file = catalog.mcp_files().0.into_iter().find(|file| !file.trusted)?;
-        let line =
-            |entry: &Entry| one_line(&format!("{}: {}", entry.name, entry.in_full()), usize::MAX);
+        let line = |entry: &Entry| {
+            format!("{}: {}", one_line(&entry.name, 80), harmless(&entry.in_full()))
+        };
         let entries = entry::parse(&file.text).ok()?;
         let servers: Vec<_> = entries.iter().filter(|entry| !is_off(entry)).map(line).collect();
         (!servers.is_empty()).then_some(Self { servers, catalog, file })
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &Path {
         &self.file.path
     }
 

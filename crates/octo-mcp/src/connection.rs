@@ -39,7 +39,7 @@ pub struct Connection {
 }
 
 enum FarEnd {
-    Program(Program),
+    Program(Box<Program>),
     Address(String),
 }
 
@@ -68,7 +68,7 @@ impl Connection {
                 let (program, pipes) = Program::start(surroundings, words, env, cwd).await?;
                 let transport = AsyncRwTransport::new_client(pipes.output, pipes.input)
                     .with_max_line_length(MESSAGE_BYTES);
-                Self::greet(transport, FarEnd::Program(program), lifecycle).await
+                Self::greet(transport, FarEnd::Program(program.into()), lifecycle).await
             }
             Transport::Http { url, headers } => {
                 let transport = http::transport(url, headers).await?;

@@ -68,7 +68,9 @@ impl Entry {
 
     /// What it runs or reaches, with variables left as written, since their values may be secret.
     pub fn target(&self) -> String {
-        let plain = |word: &String| !word.is_empty() && !word.contains([' ', '\n', '\t', '"']);
+        let plain = |word: &String| {
+            !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || c == '"')
+        };
         let show = |word: String| if plain(&word) { word } else { format!("{word:?}") };
         let words = self.words().unwrap_or_default().into_iter();
         Vec::from_iter(words.chain(self.url().ok().flatten()).map(show)).join(" ")
@@ -127,8 +129,8 @@ impl Entry {
         };
         if let Some(name) = TOOL_FILTERS.into_iter().find(filters) {
             return Err(format!(
-                "octo does not read `{name}`. Remove it, and deny tools in config.toml, as in \
-                 deny = [\"mcp__SERVER__TOOL\"]"
+                "octo does not read `{name}`. Remove it, and deny tools under [permissions] in \
+                 config.toml: deny = [\"mcp__SERVER__TOOL\"]"
             ));
         }
         let kind = self.text("type")?.or(self.text("transport")?).unwrap_or_default();

@@ -45,3 +45,22 @@ fn marked(name: &str, original: &str, room: usize) -> String {
     let start = &name[..name.len().min(start)];
     format!("{start}{}{mark:08x}", if start.is_empty() { "" } else { "_" })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_names_become_distinct_and_portable() {
+        let long = "x".repeat(200);
+        let originals = ["a.b", "a/b", "a_b", "", "天気", "時間", &long, &long[1..]];
+        for server in ["s", "a__b_", "", "天気", &long] {
+            let prefix = server_prefix(server);
+            assert!(!prefix[PREFIX.len()..].contains("__") && !prefix.ends_with('_'), "{prefix}");
+            let names = portable(&format!("{prefix}__"), &originals);
+            assert!(names.iter().all(|name| name.len() <= 64 && plain(name) == *name));
+            assert_eq!(HashSet::<_>::from_iter(&names).len(), names.len());
+            assert_eq!(names[2], format!("{prefix}__a_b"));
+        }
+    }
+}

@@ -9,18 +9,24 @@ use octo_protocol::text::one_line;
 use octo_sandbox::{Exit, Pipes, Process};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::Surroundings;
 
 /// How much of the end of stderr is kept.
 const LAST_WORDS_BYTES: usize = 600;
-const EXIT_WAIT: Duration = Duration::from_millis(300);
+/// For the exit code of a server whose connection has closed.
+const EXIT_WAIT: Duration = Duration::from_secs(2);
+/// For each step of a shutdown.
+const GRACE: Duration = Duration::from_millis(300);
 
 /// Dropping it kills the server and all that it started.
 pub struct Program {
     process: tokio::sync::Mutex<Process>,
     last_words: Arc<Mutex<Vec<u8>>>,
+    /// Closed at the end of stderr.
+    speaking: watch::Receiver<()>,
 }
 
 impl Program {
@@ -36,17 +42,20 @@ impl Program {
         let (script, cwd) = (format!("exec {line}"), surroundings.project.join(cwd));
         let started = surroundings.sandbox.spawn_piped(script, cwd, env).await;
         let (mut process, pipes) = started.map_err(|cause| cause.to_string())?;
-        let last_words = Arc::default();
+        let (last_words, (speaker, speaking)) = (Arc::default(), watch::channel(()));
         if let Some(stderr) = process.take_output() {
-            tokio::spawn(keep_end(stderr, Arc::clone(&last_words)));
+            tokio::spawn(keep_end(stderr, Arc::clone(&last_words), speaker));
         }
-        Ok((Self { process: process.into(), last_words }, pipes))
+        Ok((Self { process: process.into(), last_words, speaking }, pipes))
     }
 
     /// How it ended, if it does so within a moment.
     pub async fn ending(&self) -> Option<String> {
-        let exit = timeout(EXIT_WAIT, async { self.process.lock().await.wait().await }).await;
-        Some(match exit.ok()? {
+        let exit = timeout(EXIT_WAIT, async {
+            let _ = self.speaking.clone().changed().await;
+            self.process.lock().await.wait().await
+        });
+        Some(match exit.await.ok()? {
             Ok(Exit::Code(code)) => format!("it ended with exit code {code}"),
             Ok(Exit::Signal(signal)) => format!("it was ended by signal {signal}"),
             Err(cause) => cause.to_string(),
@@ -55,9 +64,9 @@ impl Program {
 
     /// Gives it a moment to end by itself, as it should once its stdin is closed.
     pub async fn end(&self) {
-        if self.ending().await.is_none() {
+        if timeout(GRACE, self.ending()).await.is_err() {
             self.process.lock().await.kill();
-            self.ending().await;
+            let _ = timeout(GRACE, self.ending()).await;
         }
     }
 
@@ -70,7 +79,11 @@ impl Program {
     }
 }
 
-async fn keep_end(mut stderr: impl AsyncRead + Unpin, end: Arc<Mutex<Vec<u8>>>) {
+async fn keep_end(
+    mut stderr: impl AsyncRead + Unpin,
+    end: Arc<Mutex<Vec<u8>>>,
+    _speaker: watch::Sender<()>,
+) {
     let mut chunk = vec![0; 8192];
     while let Ok(read @ 1..) = stderr.read(&mut chunk).await {
         let mut end = end.lock();

@@ -62,13 +62,6 @@ impl Workspace {
         own.iter().map(spec).chain(mcp::within_budget(&remote)).collect()
     }
 
-    /// The entries that name none of this workspace's tools.
-    pub fn unknown_tools(&self, asked: &[ToolGrant]) -> Vec<String> {
-        let tools = self.all_tools();
-        let is_known = |grant: &ToolGrant| tools.iter().any(|tool| tool.is_named_by(grant));
-        asked.iter().filter(|grant| !is_known(grant)).map(|grant| grant.tool.clone()).collect()
-    }
-
     /// A stored power is checked anew, since the rules or the host may have changed.
     pub(crate) fn offered(&self, power: &Power, root: bool) -> Vec<Arc<dyn Tool>> {
         let granted: HashSet<_> = power.allowed.iter().map(|grant| grant.tool.as_str()).collect();

@@ -23,6 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Servers {
+    prepared: tokio::sync::OnceCell<()>,
     /// Held throughout a load.
     starting: tokio::sync::Mutex<JoinSet<()>>,
     slots: Mutex<Vec<Arc<Slot>>>,
@@ -38,10 +39,15 @@ struct Slot {
 
 impl Workspace {
     /// Connects to the MCP servers, so that their tools are offered from now on. Gives warnings
-    /// for the user. Takes 10 s at most, and nothing where there are no servers.
+    /// for the user. Takes 10 s at most, and nothing where there are no servers. Later calls only
+    /// wait for the first.
     pub async fn prepare(&self) -> Vec<String> {
-        let (statuses, mut warnings) = self.connect_mcp(PATIENCE).await;
-        warnings.extend(status::warnings(&statuses));
+        let mut warnings = Vec::new();
+        let connect = async {
+            let (statuses, problems) = self.connect_mcp(PATIENCE).await;
+            warnings = [problems, status::warnings(&statuses)].concat();
+        };
+        self.mcp.prepared.get_or_init(|| connect).await;
         warnings
     }
 

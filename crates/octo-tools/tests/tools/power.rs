@@ -44,10 +44,6 @@ fn a_call_only_narrows_the_type() {
     assert_eq!(narrowed(&paths), ["edit_file(docs/a/*.md)"]);
     let hosts = ["web_fetch(a.example.org)", "web_fetch(badexample.org)"];
     assert_eq!(narrowed(&hosts), ["web_fetch(domain:a.example.org)"]);
-    assert_eq!(
-        rig.workspace.unknown_tools(&grants(&["grep", "sub_agent", "mcp__x"])),
-        ["sub_agent", "mcp__x"]
-    );
 }
 
 #[test]

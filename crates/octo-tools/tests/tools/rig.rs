@@ -59,7 +59,8 @@ pub struct Rig {
     pub workspace: Arc<Workspace>,
     pub host: Arc<Recorder>,
     pub root_agent: Agent,
-    places: Places,
+    pub places: Places,
+    settings: Settings,
     scratch: Scratch,
 }
 
@@ -94,11 +95,24 @@ impl Rig {
         settings.secrets = vec![KEY.into(), "ollama".into()];
         adjust(&mut settings);
         let places = Places::discover(&scratch.project, &scratch.home, None).unwrap();
-        let workspace = Workspace::new(settings, places.clone(), places.octo_home.join("work/1"));
+        let workspace =
+            Workspace::new(settings.clone(), places.clone(), places.octo_home.join("work/1"));
         let host = Arc::new(Recorder::default());
         *host.answer.lock() = Some(Answer::Refuse(String::new()));
         let belt = Toolbelt::new(workspace.clone(), AgentId::ROOT, workspace.root_power());
-        Self { root_agent: Agent { belt, host: host.clone() }, workspace, host, places, scratch }
+        let root_agent = Agent { belt, host: host.clone() };
+        Self { root_agent, workspace, host, places, settings, scratch }
+    }
+
+    /// Another session in the same project, with the same settings.
+    pub fn second_session(&self) -> Arc<Workspace> {
+        Workspace::new(self.settings.clone(), self.places.clone(), self.octo("work/2"))
+    }
+
+    /// A root with the tools that `workspace` has by now.
+    pub fn root_in(&self, workspace: &Arc<Workspace>) -> Agent {
+        let belt = Toolbelt::new(workspace.clone(), AgentId::ROOT, workspace.root_power());
+        Agent { belt, host: self.host.clone() }
     }
 
     pub fn kind(&self, frontmatter: &str) -> AgentType {

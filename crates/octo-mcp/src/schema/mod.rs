@@ -2,13 +2,18 @@
 //! `required`, `items`, `enum` and `description`. What else it says goes into descriptions, and
 //! the server still checks the call against its own schema.
 
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 type Object = Map<String, Value>;
 
 const DEEPEST: usize = 12;
 /// References can make a small schema stand for a huge one.
-const MOST_NODES: usize = 2000;
+const MOST_BYTES: usize = 60_000;
 const DESCRIPTION_BYTES: usize = 2000;
 const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];
 const TOLD_IN_WORDS: [&str; 10] = [
@@ -27,7 +32,7 @@ const TOLD_IN_WORDS: [&str; 10] = [
 /// The result is an object's schema, with `properties`.
 pub fn portable(schema: &Object) -> Value {
     let root = Value::Object(schema.clone());
-    let mut rewriter = Rewriter { root: &root, nodes_left: MOST_NODES, open: vec!["#"] };
+    let mut rewriter = Rewriter { root: &root, bytes_left: MOST_BYTES, open: vec!["#"] };
     let mut schema = rewriter.rewrite(&root, 0);
     schema.retain(|keyword, _| matches!(keyword.as_str(), "properties" | "required"));
     schema.entry("properties").or_insert_with(|| json!({}));
@@ -44,7 +49,8 @@ pub fn shortened(text: &str) -> String {
 
 struct Rewriter<'a> {
     root: &'a Value,
-    nodes_left: usize,
+    /// Roughly. Once it is spent, inner schemas are given in outline.
+    bytes_left: usize,
     /// The references that are being followed.
     open: Vec<&'a str>,
 }
@@ -52,8 +58,8 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     fn rewrite(&mut self, schema: &'a Value, depth: usize) -> Object {
         let mut result = outline(schema);
-        if depth < DEEPEST && self.nodes_left > 0 {
-            self.nodes_left -= 1;
+        self.bytes_left = self.bytes_left.saturating_sub(json!(result).to_string().len() + 16);
+        if depth < DEEPEST && self.bytes_left > 0 {
             self.descend(schema, depth + 1, &mut result);
         }
         let mut notes = Vec::from_iter(TOLD_IN_WORDS.iter().filter_map(|&keyword| {
@@ -176,7 +182,7 @@ fn merge(schema: &mut Object, other: Object) {
         match (schema.get_mut(&keyword), value) {
             (None, value) => _ = schema.insert(keyword, value),
             (Some(Value::Array(ours)), Value::Array(theirs)) => {
-                let known: std::collections::HashSet<_> = ours.iter().cloned().collect();
+                let known: HashSet<_> = ours.iter().cloned().collect();
                 ours.extend(theirs.into_iter().filter(|value| !known.contains(value)));
             }
             (Some(Value::Object(ours)), Value::Object(theirs)) => merge(ours, theirs),
