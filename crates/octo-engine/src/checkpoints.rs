@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use octo_catalog::Places;
 use octo_protocol::{AgentId, Source, text};
 use octo_snapshot::{Error, Snapshots, Undone};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::hub::{Hub, blocking};
 use crate::ledger::Origin;
@@ -21,11 +21,22 @@ pub struct Checkpoints {
     pub snapshots: Arc<Snapshots>,
     /// How many leases each open checkpoint has. Locked during the work, which keeps it in order.
     holders: Arc<Mutex<HashMap<String, usize>>>,
+    worktrees: parking_lot::Mutex<HashMap<AgentId, Arc<Mutex<()>>>>,
 }
 
 impl Checkpoints {
     pub fn new(places: &Places) -> Self {
-        Self { snapshots: Arc::new(snapshots_of(places)), holders: Arc::default() }
+        Self {
+            snapshots: Arc::new(snapshots_of(places)),
+            holders: Arc::default(),
+            worktrees: Default::default(),
+        }
+    }
+
+    /// Making and counting a worktree go on after a stop, so a quick resume must wait its turn.
+    pub async fn worktree_turn(&self, agent: AgentId) -> OwnedMutexGuard<()> {
+        let lock = self.worktrees.lock().entry(agent).or_default().clone();
+        lock.lock_owned().await
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a turn's replies add up to.
 
 use octo_protocol::{Reply, Status, Stop};
+use octo_workflow::Response;
 
 /// Shorter text beside a tool call is narration, such as "Let me look at the tests".
 const NARRATION_BYTES: usize = 300;
@@ -60,4 +61,13 @@ impl Sayings {
         let kept = kept.map(|saying| saying.text.trim());
         self.submitted.as_deref().into_iter().chain(kept).collect::<Vec<_>>().join("\n\n")
     }
+}
+
+/// What the children of a workflow that was stopped had returned.
+pub fn finished_steps(responses: &[Response]) -> String {
+    let line = |response: &Response| {
+        let (agent, value) = (response.agent_id.as_ref()?, response.result.as_ref().ok()?);
+        Some(format!("{agent}: {}", value.as_str().map_or_else(|| value.to_string(), Into::into)))
+    };
+    responses.iter().filter_map(line).collect::<Vec<_>>().join("\n\n")
 }

@@ -38,7 +38,9 @@ pub async fn base(hub: &Hub) -> Result<Base, String> {
 /// The child's workspace, in the worktree that it has or else in a fresh one.
 pub async fn enter(hub: &Arc<Hub>, agent: AgentId) -> Result<Arc<Workspace>, String> {
     let (hub, base) = (hub.clone(), hub.state().bases.remove(&agent));
+    let turn = hub.checkpoints.worktree_turn(agent).await;
     let enter = move || {
+        let _turn = turn;
         let (snapshots, name) = (&hub.checkpoints.snapshots, worktree_name(hub.log.id(), agent));
         let known = snapshots.worktree(&name);
         let is_news = known.is_none() || state_of(&hub, agent).is_none();
@@ -66,18 +68,23 @@ pub async fn enter(hub: &Arc<Hub>, agent: AgentId) -> Result<Arc<Workspace>, Str
 
 /// After a turn: counts the changes, and removes a worktree that has none.
 pub async fn settle(hub: &Arc<Hub>, agent: AgentId) {
-    if state_of(hub, agent) != Some(WorktreeState::Open) {
+    if state_of(hub, agent).is_none() {
         return;
     }
-    let counted = with(hub, agent, |worktree| worktree.changes()).await;
-    let state = match counted {
-        Ok(changes) if !changes.is_empty() => WorktreeState::Changed(changes.to_string()),
-        Ok(_) if with(hub, agent, |worktree| worktree.discard()).await.is_ok() => {
-            WorktreeState::Unchanged
-        }
-        _ => return,
+    let (shared, turn) = (hub.clone(), hub.checkpoints.worktree_turn(agent).await);
+    let settle = move |worktree: Worktree| {
+        let state = match worktree.changes()? {
+            changes if changes.is_empty() => {
+                worktree.discard().map(|()| WorktreeState::Unchanged)?
+            }
+            changes => WorktreeState::Changed(changes.to_string()),
+        };
+        shared.append(agent, Record::Worktree { state });
+        drop(turn);
+        Ok(())
     };
-    hub.append(agent, Record::Worktree { state });
+    // One that can't be counted stays open, and the root is told that it may hold changes.
+    let _ = with(hub, agent, settle).await;
 }
 
 pub async fn diff(hub: &Arc<Hub>, agent: AgentId) -> Result<String, String> {

@@ -56,7 +56,7 @@ impl Host for CallHost {
             let Some(hub) = self.hub.upgrade().filter(|hub| hub.settings.attended) else {
                 let flag = question.flag;
                 return Answer::Refuse(format!(
-                    "nobody is there to approve it in this run; `{flag}` would allow it"
+                    "Nobody is there to approve it in this run; `{flag}` would allow it."
                 ));
             };
             let (sender, answer) = oneshot::channel();

@@ -125,7 +125,7 @@ impl Brief {
         let asked = asked.transpose().map_err(|error| format!("`tools`: {error}"))?;
         let power = hub.workspace.child_power(&kind, asked.as_deref());
         if let Some(lacking) =
-            asked.iter().flatten().find(|ask| power.allowed.iter().all(|has| has.tool != ask.tool))
+            asked.iter().flatten().find(|ask| power.allowed.iter().all(|has| !ask.names(&has.tool)))
         {
             let has = hub.workspace.specs(&hub.workspace.child_power(&kind, None), false);
             let has: Vec<_> = has.iter().map(|spec| spec.name.as_str()).collect();

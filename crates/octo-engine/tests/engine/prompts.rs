@@ -17,6 +17,14 @@ fn shown(world: &World, request: &Request) -> String {
 }
 
 #[tokio::test(start_paused = true)]
+async fn by_default_an_agent_is_told_the_bounds_of_its_sandbox() {
+    let mut world = World::new();
+    world.settings.tools.accept_reduced_sandbox = true;
+    world.run().await;
+    assert_holds(&world.model.last(ROOT).system, &["sandbox", "$TMPDIR", ".git"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn each_built_in_agent_is_shown_what_the_snapshots_hold() {
     let mut world = World::new();
     // In this mode no wording depends on the host's sandbox level.

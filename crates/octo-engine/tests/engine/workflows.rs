@@ -153,3 +153,16 @@ async fn a_second_run_repeats_no_agent_that_was_at_work_when_the_first_failed() 
     world.run().await;
     assert_eq!((world.heard(r#"["slow","mended"]"#), world.model.sent("SLOW").len()), (1, 1));
 }
+
+#[tokio::test]
+async fn a_killed_run_gives_what_its_children_had_returned() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![workflow("await agent('FIRST'); await agent('STUCK');")]);
+    world.model.plan("FIRST", steps!["FIRST-REPORT"]);
+    world.model.plan("STUCK", steps![Step::hang()]);
+    let session = world.start().await;
+    world.model.has_sent("STUCK", 1).await;
+    session.send(Command::Kill { agent: AgentId(1) }).await.unwrap();
+    world.settle(&session).await;
+    assert_holds(world.model.last(ROOT).last_result(), &["killed", "agent_2: FIRST-REPORT"]);
+}
