@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import * as net from "node:net";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { Editor } from "./editor.js";
 import { call, gate, scenario, spawn, until } from "./world.js";
 
@@ -13,6 +14,12 @@ const edit = call("edit_file", { path: "notes.txt", old_string: "SWORD", new_str
 /** @param {string} path */
 const write = (path) => call("write_file", { path, content: "written\n" });
 const ASK = ["--permission-mode", "ask"];
+
+/** Starts a server on loopback. @param {net.Server} server */
+async function addressOf(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${/** @type {net.AddressInfo} */ (server.address()).port}`;
+}
 
 scenario("text streams, and calls end with their results and diffs", async (world) => {
   const [editor, hold] = [await Editor.start(world), gate()];
@@ -147,7 +154,7 @@ scenario("a session is listed and loaded after a crash, and goes on", async (wor
   await second.load(first.sessionId);
   assert.equal(second.said("user_message_chunk"), "ROOT");
   assert.match(second.said(), /^Editing\..*interrupted/s);
-  assert.ok(second.card(/completed.*"diff".*CATFISH/));
+  assert.ok(second.card(/completed.*"newText":"[^"]*CATFISH/));
   assert.ok(second.card(/failed.*agent_1.*interrupted/));
   assert.equal(await second.prompt("/continue"), "end_turn");
   assert.match(second.said(), /All done\.$/);
@@ -190,6 +197,40 @@ scenario("mentions become paths, and attached text reaches the model", async (wo
   assert.ok(sent.includes(`compare ${path} ${path} (L2:3)`) && sent.includes("UNSAVED"), sent);
 });
 
+scenario("the editor's MCP servers give the session tools", async (world) => {
+  const editor = await Editor.connect(world);
+  const server = import.meta.resolve("@modelcontextprotocol/server-everything/dist/index.js");
+  const [args, env] = [[fileURLToPath(server)], [{ name: "GREETING", value: "FROM-EDITOR" }]];
+  await editor.create([
+    { name: "theirs", command: process.execPath, args, env },
+    { name: "old", type: "sse", url: `${world.env.ANTHROPIC_BASE_URL}`, headers: [] },
+  ]);
+  world.plan("ROOT", [call("mcp__theirs__get-env", {})], ["All done."]);
+  editor.choices = ["allow_once"];
+  await editor.prompt("ROOT");
+  assert.ok(editor.card(/completed.*FROM-EDITOR/));
+  assert.match(editor.said(), /`old` is left out/);
+});
+
+scenario("a reply that broke off is marked, and its retry is shown whole", async (world) => {
+  /** @type {net.Socket[]} */
+  const lines = [];
+  const relay = net.createServer((line) => {
+    const model = net.connect(Number(new URL(`${world.env.ANTHROPIC_BASE_URL}`).port), "127.0.0.1");
+    for (const socket of [line, model]) socket.on("error", () => {});
+    lines.push(line.pipe(model).pipe(line));
+  });
+  world.endings.push(() => relay.close());
+  const editor = await Editor.start(world, "--base-url", await addressOf(relay));
+  world.plan("ROOT", ["Half", gate()]);
+  const turn = editor.prompt("ROOT");
+  await until("the first words", () => editor.said().endsWith("Half"));
+  world.plan("ROOT", ["Half and whole."]);
+  for (const line of lines) line.destroy();
+  await turn;
+  assert.match(editor.said(), /Half\n\n> octo: the reply above broke off.*\n\nHalf and whole\.$/);
+});
+
 scenario("a limit is a stop reason", async (world) => {
   const editor = await Editor.start(world, "--token-budget", "1");
   world.plan("ROOT", [read], ["What I have so far."]);
@@ -198,10 +239,8 @@ scenario("a limit is a stop reason", async (world) => {
 
 scenario("mistakes and failures are errors that name their cause", async (world) => {
   const refusing = createServer((_, response) => response.writeHead(401).end("bad key"));
-  await once(refusing.listen(0, "127.0.0.1"), "listening");
   world.endings.push(() => refusing.close().closeAllConnections());
-  const { port } = /** @type {import("node:net").AddressInfo} */ (refusing.address());
-  const editor = await Editor.start(world, "--base-url", `http://127.0.0.1:${port}`);
+  const editor = await Editor.start(world, "--base-url", await addressOf(refusing));
   await assert.rejects(editor.prompt(" "), /empty/);
   const image = /** @type {const} */ ({ type: "image", data: "", mimeType: "image/png" });
   await assert.rejects(editor.prompt("see", image), /Save an image as a file/);

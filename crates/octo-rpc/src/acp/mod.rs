@@ -9,6 +9,7 @@ mod sessions;
 mod thread;
 mod view;
 
+use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
@@ -49,8 +50,9 @@ pub async fn serve(
     output: impl AsyncWrite + Send + 'static,
     stop: CancellationToken,
 ) -> io::Result<()> {
-    let incoming =
-        FramedRead::new(input, LinesCodec::new_with_max_length(LINE_BYTES)).map_err(|cause| {
+    let incoming = FramedRead::new(input, LinesCodec::new_with_max_length(LINE_BYTES))
+        .try_filter(|line| ready(!line.trim().is_empty()))
+        .map_err(|cause| {
             io::Error::other(format!("a message must be UTF-8, under 64 MB: {cause}"))
         });
     let outgoing = FramedWrite::new(output, LinesCodec::new());
@@ -109,7 +111,9 @@ pub async fn serve(
             async |request: PromptRequest, responder, _| {
                 let thread = sessions.get(&request.session_id);
                 match thread.and_then(|thread| Ok((thread, prompt::command(request.prompt)?))) {
-                    Ok((thread, command)) => thread.send(Request::Prompt(command, responder)),
+                    Ok((thread, command)) => {
+                        thread.send(Request::Prompt(command, responder.into()))
+                    }
                     Err(error) => reply(responder, Err(error)),
                 }
                 Ok(())

@@ -24,7 +24,7 @@ pub enum Request {
         shown: bool,
         done: oneshot::Sender<()>,
     },
-    Prompt(Command, Responder<PromptResponse>),
+    Prompt(Command, Box<Responder<PromptResponse>>),
     Cancel,
     Answer(Seq, Answer),
 }
@@ -60,7 +60,7 @@ impl Thread {
     pub fn send(&self, request: Request) {
         if let Err(mpsc::error::SendError(Request::Prompt(_, responder))) = self.inbox.send(request)
         {
-            reply(responder, Err(closed()));
+            reply(*responder, Err(closed()));
         }
     }
 
@@ -135,10 +135,10 @@ impl Driver {
                     take(&mut self.warnings).iter().for_each(|warning| self.view.remark(warning));
                     self.flush();
                     self.ending = Ok(StopReason::EndTurn);
-                    self.prompts.push(responder);
+                    self.prompts.push(*responder);
                 }
-                Err(EngineError::Rejected(why)) => reply(responder, Err(invalid(why))),
-                Err(error) => reply(responder, Err(failure(error))),
+                Err(EngineError::Rejected(why)) => reply(*responder, Err(invalid(why))),
+                Err(error) => reply(*responder, Err(failure(error))),
             },
             Request::Cancel => {
                 let stopped = session.send(Command::Interrupt).await;

@@ -63,8 +63,11 @@ impl Board {
         tokio::spawn(async move {
             while let Some(event) = feed.next().await {
                 writer.send_if_modified(|state| {
+                    // Every open call wakes up, and all that they wait for here is questions.
+                    let had_questions = !state.roster.questions.is_empty();
                     state.apply(&event);
                     matches!(event, Event::Entry(_))
+                        && (had_questions || !state.roster.questions.is_empty())
                 });
             }
         });
