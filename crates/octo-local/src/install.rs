@@ -10,7 +10,7 @@ const OFFICIAL_WAY: &str = "install it from https://ollama.com/download";
 pub async fn install(machine: &Machine, user: &dyn User) -> Result<PathBuf, String> {
     let lacking = "no usable model server is running, and Ollama is not installed";
     let Some(command) = command(machine).transpose()? else {
-        return Err(format!("{lacking}. To get it, {OFFICIAL_WAY}"));
+        return Err(format!("{lacking}. First {OFFICIAL_WAY}"));
     };
     if !user.agrees(&format!("Install Ollama, which runs the model, with `{command}`?")) {
         let consent = how_to_agree(None);
