@@ -1,9 +1,9 @@
 // Buttons and forms. The HTML says what each does, so a new action needs no script:
 //   data-call="POST /api/..."  calls the API; a form's fields are the JSON body
-//   data-then="open|home"  where to go once that has worked: the new session, or the start
+//   data-then="open|home|show"  what follows: the new session, the start, or the answer as a dialog
 //   data-dialog="/ui/..."  shows that form in the modal dialog
 
-import { complaint, first, isTouch, one, toast } from "./dom.js";
+import { complaint, first, isTouch, one, parse, toast } from "./dom.js";
 import { go } from "./router.js";
 import { fragment, request } from "./server.js";
 import { refreshSessions } from "./sidebar.js";
@@ -12,7 +12,14 @@ const dialog = /** @type {HTMLDialogElement} */ (one("dialog"));
 
 /** @param {string} path */
 export async function openDialog(path) {
-  dialog.replaceChildren(await fragment(path));
+  showDialog(await fragment(path));
+}
+
+/** @param {Node} form */
+function showDialog(form) {
+  // One that takes another's place must get the focus anew.
+  dialog.close();
+  dialog.replaceChildren(form);
   dialog.showModal();
 }
 
@@ -71,6 +78,7 @@ export async function call(source, submitter = null) {
     if (dialog.contains(source)) dialog.close();
     if (source.dataset.then === "open") await go(`/s/${(await response.json()).id}`);
     if (source.dataset.then === "home") await go("/");
+    if (source.dataset.then === "show") showDialog(parse(await response.text()));
     refreshSessions();
   } catch (error) {
     if (dialog.contains(source)) one("footer", source).before(complaint(error));

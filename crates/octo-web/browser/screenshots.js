@@ -124,10 +124,34 @@ async function stage(world) {
   return [`/s/${id}`, other];
 }
 
+/** A workflow under way, beside worktrees that wait. @param {World} world */
+async function stageWorkflow(world) {
+  const { plans } = world.model;
+  const script = `phase("Survey");
+    await parallel(["cart", "tax", "invoice"], (it) => agent("Survey " + it, {type: "explore", description: "Survey " + it}));
+    phase("Migrate");
+    await parallel(["cart", "tax", "invoice"], (it) => agent("Port " + it, {isolation: "worktree", description: "Port " + it}));`;
+  const test = call("write_file", { path: "tests/cart.rs", content: "#[test]\nfn total() {}\n" });
+  plans.set("Move all prices", [[pause(300), call("workflow", { name: "migrate", script })]]);
+  plans.set("Survey ", [[pause(700), "Two uses."]]);
+  plans.set("Port cart", [[pause(400), FIX, test]]);
+  plans.set("Port ", [["Reading", gate()]]);
+  world.write("src/cart.rs", CART);
+  const { id } = await world.api("sessions", { text: "Move all prices to the Money type." });
+  while (!(await world.api(`sessions/${id}/worktrees`)).length) await pause(100)();
+  return `/s/${id}`;
+}
+
 const world = await World.start("--max-sub-agents=3");
 try {
   const [session = "", other] = await stage(world);
+  const run = await stageWorkflow(world);
   const views = {
+    workflow: run,
+    "workflow-agents": `${run}/agents`,
+    "workflow-timeline": `${run}/timeline`,
+    review: `${run}/agents`,
+    release: `/s/${other}`,
     timeline: `${session}/timeline`,
     conversation: session,
     child: `${session}/agents/agent_1`,
@@ -148,6 +172,11 @@ try {
       if (name === "dialog")
         await page.getByRole("button", { name: "Edit and branch" }).last().click();
       if (name === "child") await page.locator("summary", { hasText: "read_file" }).click();
+      if (name === "review") await page.getByRole("button", { name: "Review the" }).click();
+      if (name === "release") {
+        await page.getByRole("button", { name: "Session menu" }).click();
+        await page.getByRole("button", { name: "Hand over" }).click();
+      }
       if (name === "menu")
         await page
           .getByRole("button", { name: size === "wide" ? "Session menu" : "Sessions" })

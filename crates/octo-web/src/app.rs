@@ -12,12 +12,14 @@ use octo_store::{SessionInfo, Store, StoreError};
 use crate::Host;
 use crate::drivers::Drivers;
 use crate::error::{Failure, Result};
+use crate::readings::Readings;
 
 #[derive(Clone)]
 pub struct App {
     pub host: Arc<dyn Host>,
     pub store: Store,
     pub drivers: Arc<Drivers>,
+    pub readings: Arc<Readings>,
     /// What a new session gets unless it says otherwise.
     pub model: ModelId,
     pub cwd: PathBuf,

@@ -1,14 +1,14 @@
-//! The sessions that run in this server. It takes one when a command comes, and lets go of it
-//! once it is at rest, so that memory stays flat and a terminal can take it over.
+//! The sessions that run in this server. It takes one when a command comes, and keeps it between
+//! turns, since its MCP servers and its sandbox's loopback and temporary folder end when it goes.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use futures_util::FutureExt;
-use octo_engine::{Feed, Session, Settings};
+use octo_engine::{EngineError, Feed, Session, Settings};
 use octo_protocol::{Command, ModelId, Roster, Status, Usage, now_ms};
 use octo_store::{SessionInfo, Store, Summary};
 use parking_lot::Mutex;
@@ -20,8 +20,12 @@ use crate::Host;
 use crate::error::{Failure, Result};
 use crate::present::Present;
 
-/// How long a session at rest is kept, so that a script's next command finds it open.
-const LINGER: Duration = Duration::from_secs(2);
+/// How long a session at rest is kept once no page shows it.
+const KEEP: Duration = Duration::from_secs(5 * 60);
+/// Of sessions at rest, so that a script that starts a thousand leaves no thousand MCP servers.
+const MOST_KEPT: usize = 8;
+/// How often a quiet session is considered for letting go.
+const CHECK: Duration = Duration::from_secs(2);
 /// Each session with no message holds a lock file open.
 const MOST_BLANKS: usize = 100;
 /// How often a session that another process drives is looked at.
@@ -44,6 +48,14 @@ pub struct Held {
     blank: Mutex<Option<SessionInfo>>,
     /// Commands share it, and closing takes it alone. False once closed.
     open: RwLock<bool>,
+    /// When it last had a command or an event, or was drawn on a page.
+    used: Mutex<Instant>,
+}
+
+impl Held {
+    pub fn touch(&self) {
+        *self.used.lock() = Instant::now();
+    }
 }
 
 impl Drivers {
@@ -100,38 +112,64 @@ impl Drivers {
         Ok(info)
     }
 
-    /// The command is carried out whole, even if its client hangs up.
     pub async fn send(self: &Arc<Self>, info: &SessionInfo, command: Command) -> Result<()> {
+        self.drive(info, |session| async move { session.send(command).await }).await
+    }
+
+    /// Takes the session if need be. The work is carried out whole, even if its client hangs up.
+    pub async fn drive<T: Send + 'static, F: Future<Output = Result<T, EngineError>> + Send>(
+        self: &Arc<Self>,
+        info: &SessionInfo,
+        work: impl FnOnce(Session) -> F + Send + 'static,
+    ) -> Result<T> {
         let (drivers, info) = (self.clone(), info.clone());
         tokio::spawn(async move {
             loop {
                 let held = drivers.hold(&info).await?;
                 let open = held.open.read().await;
                 if *open {
-                    held.session.send(command).await?;
+                    held.touch();
+                    let done = work(held.session.clone()).await?;
                     let mut blank = held.blank.lock();
                     blank.take_if(|_| held.session.watch().0.root().is_some());
                     blank
                         .iter_mut()
                         .for_each(|info| info.summary.model = held.session.model().model);
-                    return Ok(());
+                    return Ok(done);
                 }
             }
         })
         .await?
     }
 
+    /// Frees the session for another process, unless an agent is at work.
+    pub async fn hand_over(self: &Arc<Self>, id: &str) -> Result<()> {
+        if self.blank(id).is_some() {
+            return Err(Failure::conflict("a session can be handed over once it has a message"));
+        }
+        let busy = "its agents are still at work. Wait for them, or stop them first";
+        let freed = self.close_if(id, |roster| !roster.is_busy()).await?;
+        freed.then_some(()).ok_or_else(|| Failure::conflict(busy))
+    }
+
     /// Suspends the session's work, if it runs here, and frees it.
     pub async fn close(self: &Arc<Self>, id: &str) -> Result<()> {
-        let (drivers, Some(held)) = (self.clone(), self.get(id)) else { return Ok(()) };
-        tokio::spawn(async move { drivers.release(&held, |_| true).await }).await?
+        self.close_if(id, |_| true).await.map(drop)
+    }
+
+    async fn close_if(self: &Arc<Self>, id: &str, when: fn(&Roster) -> bool) -> Result<bool> {
+        let (drivers, Some(held)) = (self.clone(), self.get(id)) else { return Ok(true) };
+        tokio::spawn(async move { drivers.release(&held, when).await }).await?
     }
 
     pub async fn close_all(&self) -> Result<()> {
         *self.stopped.lock().await = true;
         let all: Vec<_> = self.held.borrow().values().cloned().collect();
         let closing = all.iter().map(|held| self.release(held, |_| true));
-        futures_util::future::join_all(closing).await.into_iter().collect()
+        futures_util::future::join_all(closing)
+            .await
+            .into_iter()
+            .try_for_each(|freed| freed.map(drop))
     }
 
     async fn hold(self: &Arc<Self>, info: &SessionInfo) -> Result<Arc<Held>> {
@@ -169,7 +207,8 @@ impl Drivers {
         }
         let (roster, feed) = session.watch();
         let present = watch::Sender::new(Present::new(roster, session.warnings()));
-        let held = Arc::new(Held { session, present, blank: blank.into(), open: true.into() });
+        let (blank, used) = (blank.into(), Instant::now().into());
+        let held = Arc::new(Held { session, present, blank, open: true.into(), used });
         self.held.send_modify(|all| drop(all.insert(held.session.id().into(), held.clone())));
         tokio::spawn(self.clone().attend(held.clone(), feed));
         Ok(held)
@@ -178,35 +217,48 @@ impl Drivers {
     /// Keeps a session's `present` up to date until it is let go of.
     async fn attend(self: Arc<Self>, held: Arc<Held>, mut feed: Feed) {
         loop {
-            match timeout(LINGER, feed.next()).await {
-                Ok(Some(event)) => held.present.send_modify(|present| present.apply(&event)),
+            match timeout(CHECK, feed.next()).await {
+                Ok(Some(event)) => {
+                    held.touch();
+                    held.present.send_modify(|present| present.apply(&event));
+                }
                 Ok(None) => break,
                 Err(_) => match held.session.idle().now_or_never() {
-                    Some(Ok(())) => drop(self.release(&held, at_rest).await),
+                    Some(Ok(())) if self.is_spare(&held) => {
+                        drop(self.release(&held, at_rest).await)
+                    }
                     Some(Err(failure)) => {
                         held.present
                             .send_modify(|present| present.failure = Some(failure.to_string()));
                         // Those who watch get to see why.
-                        tokio::time::sleep(LINGER).await;
+                        tokio::time::sleep(CHECK).await;
                         break;
                     }
-                    None => {}
+                    _ => {}
                 },
             }
         }
         let _ = self.release(&held, |_| true).await;
     }
 
-    async fn release(&self, held: &Held, when: fn(&Roster) -> bool) -> Result<()> {
+    fn is_spare(&self, held: &Held) -> bool {
+        let (used, all) = (*held.used.lock(), self.held.borrow());
+        let fresher = all.values().filter(|other| *other.used.lock() > used);
+        let kept = fresher.filter(|other| at_rest(&other.present.borrow().roster));
+        used.elapsed() > KEEP || used.elapsed() > CHECK && kept.take(MOST_KEPT).count() == MOST_KEPT
+    }
+
+    /// Whether the session is free now.
+    async fn release(&self, held: &Held, when: fn(&Roster) -> bool) -> Result<bool> {
         let mut open = held.open.write().await;
         if !*open || !when(&held.session.watch().0) {
-            return Ok(());
+            return Ok(!*open);
         }
         *open = false;
         let closed = held.session.close().await;
         self.held.send_modify(|all| drop(all.remove(held.session.id())));
         held.present.send_modify(|_| {});
-        Ok(closed?)
+        Ok(closed.map(|()| true)?)
     }
 }
 

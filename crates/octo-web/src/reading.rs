@@ -1,4 +1,4 @@
-//! A session as one reader sees it: the stored log, folded, and what its driver knows besides.
+//! A session as its readers see it: the stored log, folded, and what its driver knows besides.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,10 +6,12 @@ use octo_protocol::{
     AgentId, AgentRow, Entry, Item, ItemKind, Record, Roster, Seq, Status, Transcript, now_ms,
 };
 use octo_store::{Selection, SessionInfo};
+use tokio::sync::OwnedMutexGuard;
 
 use crate::app::App;
 use crate::error::{Failure, Result};
 use crate::present::{Draft, everyone};
+use crate::runs::{Phases, Run};
 use crate::timeline::Timeline;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +44,7 @@ pub struct Reading {
     pub timeline: Timeline,
     pub warnings: Vec<String>,
     stored: Roster,
+    phases: Phases,
     /// What came of each of this agent's calls, by its reply and its id.
     calls: HashMap<(Seq, String), CallLinks>,
     last_reply: Seq,
@@ -68,15 +71,17 @@ impl Reading {
             timeline: Timeline::default(),
             warnings: Vec::new(),
             stored: Roster::default(),
+            phases: Phases::default(),
             calls: HashMap::new(),
             last_reply: 0,
             open_turns: HashSet::new(),
         }
     }
 
-    /// All that is stored now. Blocks.
-    pub fn load(app: &App, info: SessionInfo, agent: AgentId) -> Result<Self> {
-        let mut reading = Self::new(info, agent);
+    /// All that is stored now. Other readers wait until it is dropped. Blocks.
+    pub fn load(app: &App, info: SessionInfo, agent: AgentId) -> Result<OwnedMutexGuard<Self>> {
+        let mut reading = app.readings.of(&info, agent).blocking_lock_owned();
+        reading.info = info;
         reading.read_stored(app)?;
         reading.check_agent().map(|()| reading)
     }
@@ -88,9 +93,10 @@ impl Reading {
         let source = self.info.branched_from.as_ref();
         self.has_source = source.is_some_and(|point| app.store.find(&point.session).is_ok());
         let Some(held) = app.drivers.get(&self.info.id) else {
-            self.draft = Draft::default();
+            (self.draft, self.warnings) = Default::default();
             return self.read_stored(app).and_then(|()| self.check_agent()).map(|()| true);
         };
+        held.touch();
         {
             let present = held.present.borrow();
             if let Some(failure) = &present.failure {
@@ -107,6 +113,10 @@ impl Reading {
 
     pub fn row(&self) -> Option<&AgentRow> {
         self.roster.get(self.transcript.agent())
+    }
+
+    pub fn runs(&self) -> Vec<Run<'_>> {
+        self.phases.runs(&self.roster)
     }
 
     /// Whether `Command::Resume` would set anything going.
@@ -180,6 +190,7 @@ impl Reading {
         self.stored.apply_entry(entry);
         self.transcript.apply_entry(entry);
         self.timeline.apply(entry, &self.stored);
+        self.phases.apply(entry, &self.stored);
         match entry.record {
             Record::TurnOpened { .. } => drop(self.open_turns.insert(entry.agent)),
             Record::TurnEnded(_) => drop(self.open_turns.remove(&entry.agent)),

@@ -50,7 +50,7 @@ impl Server {
         let access = Arc::new(Access::new(listener.local_addr()?.port())?);
         let host: Arc<dyn Host> = Arc::new(host);
         let drivers = Arc::new(Drivers::new(host.clone(), store.clone()));
-        let app = App { host, store, drivers, model, cwd };
+        let app = App { host, store, drivers, readings: Arc::default(), model, cwd };
         Ok(Self { listener, access, app })
     }
 

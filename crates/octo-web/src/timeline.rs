@@ -22,7 +22,7 @@ impl Phase {
         match row.status {
             Status::Queued => Some(Self::Queued),
             Status::Running if asks() => Some(Self::Approval),
-            Status::Running if row.open_calls.is_empty() => Some(Self::Model),
+            Status::Running if row.open_calls.is_empty() && !row.is_workflow => Some(Self::Model),
             Status::Running => Some(Self::Tools),
             _ => None,
         }

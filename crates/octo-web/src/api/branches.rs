@@ -34,9 +34,8 @@ async fn branch(
 ) -> Result<(StatusCode, Json<Value>)> {
     let (branch, text) = app
         .blocking(move |app| {
-            let reading = Reading::load(app, source, AgentId::ROOT)?;
-            let (up_to, text) = cut(&reading, point)?;
-            Ok((octo_engine::branch(&app.store, &reading.info, up_to)?, text))
+            let (up_to, text) = cut(&*Reading::load(app, source.clone(), AgentId::ROOT)?, point)?;
+            Ok((octo_engine::branch(&app.store, &source, up_to)?, text))
         })
         .await?;
     if let Some(text) = text

@@ -20,6 +20,7 @@ pub fn routes() -> Router<App> {
         .route("/sessions/{id}/resume", plain(Command::Resume))
         .route("/sessions/{id}/compact", plain(Command::Compact))
         .route("/sessions/{id}/background", plain(Command::Promote { agent: None }))
+        .route("/sessions/{id}/release", post(release))
         .route("/sessions/{id}/model", post(choose_model))
         .route("/sessions/{id}/questions/{question}", post(answer))
         .route("/sessions/{id}/agents/{agent}/messages", post(tell_child))
@@ -40,9 +41,13 @@ fn plain(command: Command) -> MethodRouter<App> {
     })
 }
 
+async fn release(State(app): State<App>, Found(info): Found) -> Result<StatusCode> {
+    app.drivers.hand_over(&info.id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
 type Child = Path<(String, AgentId)>;
 
-fn on_child(command: fn(AgentId) -> Command) -> MethodRouter<App> {
+pub fn on_child(command: fn(AgentId) -> Command) -> MethodRouter<App> {
     post(move |State(app): State<App>, Found(info): Found, Path((_, agent)): Child| async move {
         obey(&app, &info, command(agent)).await
     })

@@ -2,6 +2,7 @@
 
 mod agent_types;
 mod branches;
+pub mod changes;
 mod commands;
 mod events;
 mod sessions;
@@ -17,6 +18,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .merge(agent_types::routes())
         .merge(branches::routes())
+        .merge(changes::routes())
         .merge(commands::routes())
         .merge(events::routes())
         .merge(sessions::routes())

@@ -172,6 +172,7 @@ async fn rename(
 
 async fn delete(State(app): State<App>, Found(info): Found) -> Result<StatusCode> {
     app.drivers.close(&info.id).await?;
+    app.readings.forget(&info.id);
     app.blocking(move |app| Ok(app.store.delete(&info)?)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -136,21 +136,29 @@ fn draft(reading: &Reading) -> Vec<(&'static str, Markup)> {
 }
 
 fn activity(reading: &Reading, row: &AgentRow) -> Option<Markup> {
-    if row.status == Status::Killed {
+    if row.is_workflow || row.status == Status::Killed {
+        let why = if row.is_workflow {
+            " is a workflow, and takes no messages. Its agents do."
+        } else {
+            " was killed, and takes no more messages."
+        };
         return Some(
-            html! { p.activity.read-only { (mark(row.status)) span.subject { (row.id) " was killed, and takes no more messages." } } },
+            html! { p.activity.read-only { (mark(row.status)) span.subject { (row.id) (why) } } },
         );
     }
     let call = |action| format!("POST /api/sessions/{}/{action}", reading.info.id);
-    let children = reading.roster.children().iter();
-    let awaited = children.filter(|child| child.status.is_active() && !child.background).count();
+    let children = reading.roster.children().iter().filter(|child| child.workflow.is_none());
+    let awaited = children.filter(|child| child.status.is_active() && !child.background);
+    let (workflows, awaited) =
+        (awaited.clone().filter(|child| child.is_workflow).count(), awaited.count());
     let doing = match row.status {
         Status::Queued => "queued".into(),
         _ if reading.roster.questions.iter().any(|open| open.agent == row.id) => {
             "waiting for your answer".into()
         }
         _ if row.id.is_root() && awaited > 0 => {
-            format!("waiting for {}", text::count(awaited, "sub-agent"))
+            let noun = if workflows == awaited { "workflow" } else { "sub-agent" };
+            format!("waiting for {}", text::count(awaited, noun))
         }
         _ => text::one_line(row.activity(), 200),
     };

@@ -24,7 +24,7 @@ use super::conversation::{self, Window};
 use super::{fleet, questions, session, timeline};
 use crate::app::{App, Found};
 use crate::error::Result;
-use crate::reading::Reading;
+use crate::readings::Shared;
 
 const FRAME: Duration = Duration::from_millis(50);
 /// Clocks move on even when nothing happens.
@@ -130,7 +130,8 @@ impl Frame {
 
 struct Viewer {
     view: View,
-    reading: Reading,
+    id: String,
+    reading: Shared,
     window: Window,
     frame: Frame,
 }
@@ -138,7 +139,8 @@ struct Viewer {
 impl Viewer {
     /// Fills the frame. Blocks.
     fn draw(&mut self, app: &App) -> Result<()> {
-        let Self { view, reading, window, frame } = self;
+        let Self { view, reading, window, frame, .. } = self;
+        let reading = &mut *reading.blocking_lock();
         frame.regions.clear();
         frame.more_at_once = !reading.refresh(app)?;
         if frame.more_at_once {
@@ -160,7 +162,7 @@ impl Viewer {
 
     /// The next frame with anything in it, drawn no sooner than `due`, and when the next is due.
     async fn next(mut self, app: &App, mut due: Instant) -> Option<(Self, Instant)> {
-        let id = self.reading.info.id.clone();
+        let id = self.id.clone();
         loop {
             tokio::time::sleep_until(due).await;
             let mut present = app.drivers.get(&id).map(|held| held.present.subscribe());
@@ -192,7 +194,8 @@ async fn live(
 ) -> impl IntoResponse {
     let viewer = Viewer {
         view: wanted.view,
-        reading: Reading::new(info, wanted.agent.unwrap_or(AgentId::ROOT)),
+        reading: app.readings.of(&info, wanted.agent.unwrap_or(AgentId::ROOT)),
+        id: info.id,
         window: Window::new(wanted.resume, wanted.at),
         frame: Frame::default(),
     };

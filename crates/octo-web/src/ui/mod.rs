@@ -10,6 +10,8 @@ mod questions;
 mod session;
 mod sessions;
 mod timeline;
+mod undo;
+mod worktrees;
 
 use axum::Router;
 
@@ -26,5 +28,7 @@ pub fn routes() -> Router<App> {
         .merge(session::routes())
         .merge(sessions::routes())
         .merge(timeline::routes())
+        .merge(undo::routes())
+        .merge(worktrees::routes())
         .fallback(async || Failure::not_found("there is no such page"))
 }

@@ -24,6 +24,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/s/{id}/rename", get(rename))
         .route("/s/{id}/model", get(model))
+        .route("/s/{id}/release", get(release))
         .route("/s/{id}/delete", get(delete))
 }
 
@@ -40,6 +41,9 @@ pub fn page(info: &SessionInfo, path: &str, live: &str, content: Markup) -> Mark
                     button type="button" data-dialog={"/ui/s/" (id) "/rename"} { "Rename" }
                     button type="button" data-dialog={"/ui/s/" (id) "/model"} { "Change model" }
                     button type="button" data-call={"POST /api/sessions/" (id) "/compact"} { "Summarise history" }
+                    button type="button" data-dialog={"/ui/s/" (id) "/undo"} { "Undo file changes" }
+                    button type="button" data-dialog={"/ui/s/" (id) "/redo"} { "Redo file changes" }
+                    button type="button" data-dialog={"/ui/s/" (id) "/release"} { "Hand over to a terminal" }
                     a href={"/s/" (id) "/types"} { "Agent types here" }
                     button.danger type="button" data-dialog={"/ui/s/" (id) "/delete"} { "Delete" }
                 }
@@ -141,6 +145,21 @@ async fn model(Found(info): Found) -> Markup {
     };
     let call = format!("POST /api/sessions/{}/model", info.id);
     dialog("Change the model", &call, None, fields, html! { button.primary { "Change" } })
+}
+
+async fn release(Found(info): Found) -> Markup {
+    let content = html! {
+        p { "One octo has a session at a time. This one lets go, which ends the session's MCP servers and background commands. Then run:" }
+        div.prose { (render::code::block("", &format!("octo --resume {}", info.id))) }
+    };
+    let call = format!("POST /api/sessions/{}/release", info.id);
+    dialog(
+        "Hand over to a terminal",
+        &call,
+        None,
+        content,
+        html! { button.primary autofocus { "Hand over" } },
+    )
 }
 
 async fn delete(Found(info): Found) -> Markup {

@@ -48,7 +48,7 @@ async fn page(Found(info): Found) -> Markup {
             div data-region="axis" {}
             div data-region="lanes" {}
         }
-        p.aside { "Time at rest is left out, and a dashed line marks where. The root's tools include its wait for sub-agents." }
+        p.aside { "Time at rest is left out, and a dashed line marks where. For the root and for a workflow, waiting for sub-agents counts as running tools." }
         div data-region="by-type" {}
     };
     session::page(&info, "/timeline", "view=timeline", session::sheet(content))
@@ -93,13 +93,13 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
     let (timeline, roster) = (&reading.timeline, &reading.roster);
     let length_ms = timeline.length_ms(reading.now_ms());
     let axis = Axis::over(length_ms);
-    let lanes: Vec<_> = everyone(roster).map(|row| (row, timeline.spans(row, length_ms))).collect();
+    let mut lanes: Vec<_> =
+        everyone(roster).map(|row| (row, timeline.spans(row, length_ms))).collect();
     let pauses = timeline.pauses.iter().filter(|_| timeline.pauses.len() <= MOST_PAUSES);
     let grid = html! {
         path.grid d=(axis.rules((0..=axis.steps).map(|step| step * axis.step_ms))) {}
         path.pause d=(axis.rules(pauses.copied())) {}
     };
-    frame.one("totals", totals(reading, length_ms, &lanes));
     frame.one(
         "axis",
         html! {
@@ -110,10 +110,27 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
             }
         },
     );
-    frame.list(
-        "lanes",
-        lanes.iter().map(|(row, spans)| (row.id, lane(reading, row, spans, &axis, &grid))),
-    );
+    // `lanes` is in the order of the ids.
+    let part = |row: &AgentRow, usage: &Usage| {
+        let spans = &lanes[row.id.0 as usize].1;
+        (row.id.to_string(), lane(reading, row, usage, spans, &axis, &grid))
+    };
+    let (mut parts, mut runs) = (Vec::new(), reading.runs().into_iter().peekable());
+    for row in everyone(roster).filter(|row| row.workflow.is_none()) {
+        let Some(run) = runs.next_if(|run| run.row.id == row.id) else {
+            parts.push(part(row, &row.usage));
+            continue;
+        };
+        parts.push(part(row, &run.usage()));
+        for stage in &run.stages {
+            parts.extend(fleet::stage_heading(&run, stage));
+            parts.extend(stage.agents.iter().map(|row| part(row, &row.usage)));
+        }
+    }
+    frame.list("lanes", parts);
+    // A workflow only waits for its agents, whose time would count twice.
+    lanes.retain(|(row, _)| !row.is_workflow);
+    frame.one("totals", totals(reading, length_ms, &lanes));
     frame.one("by-type", (!roster.children().is_empty()).then(|| by_type(reading, &lanes)));
 }
 
@@ -135,13 +152,20 @@ fn totals(reading: &Reading, length_ms: u64, lanes: &[(&AgentRow, Vec<Span>)]) -
     html! { dl.totals { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } } }
 }
 
-fn lane(reading: &Reading, row: &AgentRow, spans: &[Span], axis: &Axis, grid: &Markup) -> Markup {
+fn lane(
+    reading: &Reading,
+    row: &AgentRow,
+    usage: &Usage,
+    spans: &[Span],
+    axis: &Axis,
+    grid: &Markup,
+) -> Markup {
     let spent = |phase| format!("{}: {}", names(phase).1, text::duration(total_ms(spans, phase)));
     let (id, summary) = (&reading.info.id, Phase::ALL.map(spent).join("\n"));
     let link =
         if row.id.is_root() { format!("/s/{id}") } else { format!("/s/{id}/agents/{}", row.id) };
     html! {
-        a.lane href=(link) title=(summary) data-agent=(row.id) {
+        a.lane.run[row.is_workflow].served[row.workflow.is_some()] href=(link) title=(summary) data-agent=(row.id) {
             span.who {
                 (mark(row.status))
                 @if row.id.is_root() { b { "root" } } @else { small { (row.id.0) } span { (fleet::label(row)) } }
@@ -151,8 +175,8 @@ fn lane(reading: &Reading, row: &AgentRow, spans: &[Span], axis: &Axis, grid: &M
                 @for phase in Phase::ALL { path class={"bar " (names(phase).0)} d=(axis.bars(spans, phase)) {} }
             }
             span { (text::duration(whole_ms(spans))) }
-            span { (text::tokens(row.usage.total())) }
-            span { (text::cost(&row.usage)) }
+            span { (text::tokens(usage.total())) }
+            span { (text::cost(usage)) }
         }
     }
 }

@@ -1,4 +1,4 @@
-use octo_testkit::{Call, steps, until};
+use octo_testkit::{Call, steps};
 use reqwest::{Method, Response};
 use serde_json::Value;
 
@@ -30,7 +30,8 @@ async fn events_resume_and_go_on_when_the_session_is_taken_again() {
     let world = World::new().await;
     let session = world.start().await;
     let early = open(&world, &session, 2).await;
-    until("the session is free", || !world.store.is_driven(&session["sessions/".len()..])).await;
+    world.settled(&session).await;
+    world.post(&format!("{session}/release"), Value::Null).await;
     let late = open(&world, &session, 5).await;
     let last = seq(&world.turn(&session, "MORE").await);
     assert_eq!(ids(early, last).await, Vec::from_iter(3..=last));

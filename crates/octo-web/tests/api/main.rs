@@ -4,6 +4,7 @@
 
 mod access;
 mod branches;
+mod changes;
 mod events;
 mod sessions;
 mod world;

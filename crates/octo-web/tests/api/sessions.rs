@@ -20,12 +20,13 @@ async fn a_session_is_listed_at_once_and_runs_in_its_own_folder() {
 }
 
 #[tokio::test]
-async fn a_session_at_rest_is_let_go_of_and_looking_does_not_take_it() {
+async fn a_session_is_handed_over_and_looking_does_not_take_it() {
     let world = World::new().await;
     world.model.plan(ROOT, steps!["ONE", "TWO"]);
     let session = world.start().await;
     let id = session.trim_start_matches("sessions/");
-    until("the session is free", || !world.store.is_driven(id)).await;
+    world.settled(&session).await;
+    world.post(&format!("{session}/release"), json!({})).await;
     let _events = world.request(Method::GET, &format!("{session}/events")).send().await.unwrap();
     world.get(&session).await;
 
@@ -38,6 +39,24 @@ async fn a_session_at_rest_is_let_go_of_and_looking_does_not_take_it() {
     assert_eq!(world.call(Method::DELETE, &session, json!({})).await.0, 409);
     drop(terminal);
     assert_eq!(texts(&world.turn(&session, "MORE").await), [ROOT, "ONE", "MORE", "TWO"]);
+}
+
+#[tokio::test]
+async fn the_latest_sessions_at_rest_are_kept_and_one_at_work_is_never_let_go_of() {
+    let world = World::new().await;
+    world.model.plan("BUSY", steps![Step::hang()]);
+    let busy = world.make("sessions", json!({"text": "BUSY"})).await;
+    let mut sessions = Vec::new();
+    for _ in 0..9 {
+        let session = world.start().await;
+        world.settled(&session).await;
+        sessions.push(session);
+    }
+    let is_kept = |session: &String| world.store.is_driven(session.trim_start_matches("sessions/"));
+    until("the oldest is free", || !is_kept(&sessions[0])).await;
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    assert_eq!(world.call(Method::POST, &format!("{busy}/release"), json!({})).await.0, 409);
+    assert!(sessions[1..].iter().chain([&busy]).all(is_kept));
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use octo_web::{Host, Server};
 
 use super::run::{on_runtime, refuse_inside_child};
 use crate::exit::{Exit, usage};
-use crate::headless::{self, Signals};
+use crate::headless::Signals;
 use crate::output::{Stdout, note};
 use crate::setup::{self, Choices, Setup};
 
@@ -21,7 +21,6 @@ pub fn run(port: Option<u16>, flags: Choices) -> anyhow::Result<Exit> {
 }
 
 async fn serve(mut setup: Setup, port: Option<u16>) -> anyhow::Result<Exit> {
-    headless::survive_file_size_limit()?;
     setup.make_ready(&Choices::default()).await?;
     let (cwd, store) = (setup.places.cwd.clone(), Store::open(&setup.places.octo_home)?);
     let (Settings { providers, .. }, model) = setup.headless(&Choices::default())?;
@@ -46,6 +45,8 @@ struct Sessions {
 }
 
 impl Sessions {
+    /// Unlike a terminal's run, this leaves a stored session on its own provider whatever the
+    /// flags say, and works without that provider's key, so that its model can be changed.
     fn resolve(&self, cwd: &Path, stored: Option<&str>) -> anyhow::Result<Settings> {
         let earlier =
             stored.map(|id| setup::recall(&self.store, id)).transpose()?.unwrap_or_default();

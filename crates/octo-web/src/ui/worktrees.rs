@@ -1,0 +1,156 @@
+//! Work that children left in their worktrees: listed, read, then applied or discarded.
+
+use axum::Router;
+use axum::extract::{Path, State};
+use axum::routing::get;
+use maud::{Markup, html};
+use octo_protocol::text::harmless;
+use octo_protocol::{AgentId, AgentRow, WorktreeState};
+
+use super::fleet;
+use super::live::Frame;
+use crate::api::changes::{is_unapplied, patch, unapplied};
+use crate::app::{App, Found};
+use crate::error::Result;
+use crate::reading::Reading;
+use crate::render::icon::Icon;
+use crate::render::{code, dialog};
+
+/// Of all files' diffs together. A file that would go past it is only named.
+const MOST_BYTES: usize = 500_000;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/s/{id}/review/{agent}", get(review))
+        .route("/s/{id}/discard/{agent}", get(discard))
+}
+
+pub fn draw(frame: &mut Frame, reading: &Reading) {
+    let card = |row: &AgentRow| {
+        let totals = match &row.worktree {
+            Some(WorktreeState::Changed(diffstat)) => diffstat.lines().last(),
+            _ => None,
+        };
+        html! {
+            article.card.unapplied {
+                div.heading {
+                    h3 { span { (fleet::label(row)) } }
+                    p.facts { span { (row.id) } span { (totals.unwrap_or("may hold changes")) } }
+                }
+                (review_button(reading, row))
+            }
+        }
+    };
+    frame.list("unapplied", unapplied(&reading.roster).map(|row| (row.id, card(row))));
+}
+
+pub fn review_button(reading: &Reading, row: &AgentRow) -> Markup {
+    html! { @if is_unapplied(row) {
+        button.review type="button" data-dialog={"/ui/s/" (reading.info.id) "/review/" (row.id)}
+            aria-label={"Review the changes of " (row.id)} { "Review" }
+    } }
+}
+
+pub fn tag(row: &AgentRow) -> Markup {
+    html! { @if let Some(state) = &row.worktree {
+        span.tag { @match state {
+            WorktreeState::Applied => "applied",
+            WorktreeState::Discarded => "discarded",
+            WorktreeState::Unchanged => "no changes",
+            _ if is_unapplied(row) => "not applied",
+            _ => "worktree",
+        } }
+    } }
+}
+
+async fn review(
+    State(app): State<App>,
+    Found(info): Found,
+    Path((_, agent)): Path<(String, AgentId)>,
+) -> Result<Markup> {
+    app.blocking(move |app| {
+        let content = html! {
+            p.aside { "Applying merges these into your files, all or none, and makes no commit. Undo takes it back." }
+            // The focus starts here, so that a stray Enter applies nothing.
+            div.patch tabindex="0" role="region" aria-label="Changes" autofocus { (files(&patch(app, &info, agent)?)) }
+        };
+        let buttons = html! {
+            button.danger type="button" data-dialog={"/ui/s/" (info.id) "/discard/" (agent)} { "Discard" }
+            button.primary { "Apply" }
+        };
+        let call = format!("POST /api/sessions/{}/agents/{agent}/apply", info.id);
+        Ok(dialog(&format!("Changes of {agent}"), &call, None, content, buttons))
+    })
+    .await
+}
+
+/// Each line of content has a prefix, so none can pass for a file's heading.
+fn files(patch: &str) -> Markup {
+    let (patch, mut room) = (format!("\n{patch}"), MOST_BYTES);
+    let mut fits = |hunks: &str| room.checked_sub(hunks.len()).map(|left| room = left).is_some();
+    html! {
+        @for file in patch.split("\ndiff --git ").skip(1) {
+            @let (head, hunks) = file.split_at(file.find("\n@@").map_or(file.len(), |end| end + 1));
+            details.detail open {
+                summary {
+                    span.fold { (Icon::Chevron) }
+                    code { (harmless(name(head))) }
+                    span.subject { (harmless(&remarks(head))) }
+                    (code::diff_size(hunks))
+                }
+                @if fits(hunks) { (code::diff(hunks)) } @else {
+                    p.banner.warn { "Too long to show here. " code { "octo worktrees show" } " prints it." }
+                }
+            }
+        }
+        @if patch.trim().is_empty() { p.empty { "Nothing is changed." } }
+    }
+}
+
+/// Git names a file twice. The two differ for a rename, and then both are kept.
+fn name(head: &str) -> &str {
+    let both = head.lines().next().unwrap_or_default();
+    let once = both.split_at_checked(both.len() / 2).and_then(|(old, new)| {
+        old.strip_prefix("a/").filter(|old| new.strip_prefix(" b/") == Some(old))
+    });
+    once.unwrap_or(both)
+}
+
+/// What the hunks don't show: modes, renames, and that a file is new, deleted or binary.
+fn remarks(head: &str) -> String {
+    let remarks = head.lines().skip(1).filter_map(|line| match line.split(' ').next()? {
+        "Binary" | "GIT" => Some("binary"),
+        "similarity" => Some("renamed"),
+        "old" | "new" | "deleted" => Some(line.trim_end_matches(" mode 100644")),
+        _ => None,
+    });
+    remarks.collect::<Vec<_>>().join(", ")
+}
+
+async fn discard(Found(info): Found, Path((_, agent)): Path<(String, AgentId)>) -> Markup {
+    let warning =
+        html! { p { "Its worktree is deleted with the work in it. This can't be undone." } };
+    let call = format!("POST /api/sessions/{}/agents/{agent}/discard", info.id);
+    let button = html! { button.primary.danger { "Discard" } };
+    dialog(&format!("Discard the changes of {agent}?"), &call, None, warning, button)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_is_named_even_past_the_limit_and_text_stays_text() {
+        let file = |name: &str, line: &str| {
+            format!(
+                "diff --git a/{name} b/{name}\n--- a/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n+{line}\n"
+            )
+        };
+        let page = files(&(file("big", &"x".repeat(MOST_BYTES)) + &file("<i> é", "<script>"))).0;
+        for shown in ["<code>big</code>", "Too long", "<code>&lt;i&gt; é</code>", "+&lt;script&gt;"]
+        {
+            assert!(page.contains(shown), "{shown}");
+        }
+        assert!(!page.contains("xxx") && !page.contains("+++"));
+    }
+}
