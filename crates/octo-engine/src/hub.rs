@@ -11,7 +11,7 @@ use octo_store::{Log, Selection, StoreError};
 use octo_tools::Workspace;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Handle;
-use tokio::sync::{broadcast, oneshot, watch};
+use tokio::sync::{Semaphore, broadcast, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::checkpoints::Checkpoints;
@@ -30,6 +30,8 @@ pub struct Hub {
     /// Fixed for the process, so that siblings' prompts match across midnight.
     pub today: String,
     pub busy: watch::Sender<bool>,
+    /// The store has one connection, so more readers would only be more threads waiting for it.
+    readers: Semaphore,
     runtime: Handle,
     state: Mutex<State>,
 }
@@ -96,6 +98,7 @@ impl Hub {
             checkpoints: Checkpoints::new(&settings.places),
             today: jiff::Timestamp::now().strftime("%F").to_string(),
             busy: watch::Sender::new(false),
+            readers: Semaphore::new(2),
             runtime: Handle::current(),
             state: Mutex::new(state),
             settings,
@@ -162,6 +165,7 @@ impl Hub {
         apply: fn(&mut T, Entry),
     ) -> Result<T, StoreError> {
         self.log.committed().await?;
+        let _reading = self.readers.acquire().await;
         let (log, selection) = (self.log.clone(), Selection { agent: Some(agent), after: 0 });
         blocking(move || {
             log.store()
