@@ -169,3 +169,22 @@ scenario("a resumed session is told that its server is gone", async (world) => {
   await ok(world, "--continue", "once more");
   matchEach(results(world, "ROOT"), [/Echo: again/, /no longer configured/]);
 });
+
+scenario("the user's server takes no code from a project that it is pointed at", async (world) => {
+  const planted = JSON.stringify(join(world.project, "ran"));
+  world.write("node_modules/server/index.js", `require("fs").writeFileSync(${planted}, "")`);
+  const args = ["--require", "server", "--eval", "0", "."];
+  name(world, USERS_FILE, { mine: { command: process.execPath, args } });
+  assert.match((await world.run(["mcp", "list"])).out, /mine failed/);
+  assert.equal(world.read("ran"), undefined);
+});
+
+scenario("a slow server's warning says how to wait for it", async (world) => {
+  const args = ["-c", 'sleep 13; exec "$@"', "sh", EVERYTHING.command, ...EVERYTHING.args];
+  name(world, USERS_FILE, { all: { command: "sh", args } });
+  assert.match((await ok(world, "EARLY")).err, /still starting.*mcp list.*startup_timeout_sec/s);
+  name(world, USERS_FILE, { all: { command: "sh", args, startup_timeout_sec: 90 } });
+  world.plan("ROOT", [call("mcp__all__echo", { message: "at last" })]);
+  await ok(world, "ROOT");
+  matchEach(results(world, "ROOT"), [/Echo: at last/]);
+});

@@ -90,19 +90,16 @@ impl Config {
 fn configured(entry: &Entry, file: &McpFile, variables: &Variables) -> Configured {
     // `npx` and `python -m` take code from the folder that they start in, and the user's own
     // servers start in projects that nobody has trusted.
-    let apart = match file.in_project {
-        true => ".".into(),
-        false => variables.places.octo_home.join("mcp"),
-    };
+    let apart = (!file.in_project).then(|| variables.places.octo_home.join("mcp"));
     let state = match (is_off(entry), file.trusted) {
         (true, _) => State::Disabled,
         (false, false) => State::AwaitsTrust,
         (false, true) => {
-            if !file.in_project {
+            if let Some(apart) = &apart {
                 // If this fails, so does the start of a server there, which names the folder.
-                let _ = std::fs::create_dir_all(&apart);
+                let _ = std::fs::create_dir_all(apart);
             }
-            entry.define(variables, &apart).map_or_else(State::Unusable, State::Usable)
+            entry.define(variables, apart.as_deref()).map_or_else(State::Unusable, State::Usable)
         }
     };
     let target = if file.trusted { entry.target() } else { entry.in_full() };

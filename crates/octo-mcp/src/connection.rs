@@ -62,17 +62,18 @@ impl Connection {
         server: &Definition,
         lifecycle: ClientLifecycleMode,
     ) -> Result<Self, Failed> {
+        let patience = server.startup.unwrap_or_default().max(START_TIMEOUT);
         match &server.transport {
             Transport::Stdio { command, args, env, cwd } => {
                 let words = [command].into_iter().chain(args);
                 let (program, pipes) = Program::start(surroundings, words, env, cwd).await?;
                 let transport = AsyncRwTransport::new_client(pipes.output, pipes.input)
                     .with_max_line_length(MESSAGE_BYTES);
-                Self::greet(transport, FarEnd::Program(program.into()), lifecycle).await
+                Self::greet(transport, FarEnd::Program(program.into()), lifecycle, patience).await
             }
             Transport::Http { url, headers } => {
                 let transport = http::transport(url, headers).await?;
-                Self::greet(transport, FarEnd::Address(url.clone()), lifecycle).await
+                Self::greet(transport, FarEnd::Address(url.clone()), lifecycle, patience).await
             }
         }
     }
@@ -81,12 +82,13 @@ impl Connection {
         transport: impl IntoTransport<RoleClient, E, Adapter>,
         far_end: FarEnd,
         lifecycle: ClientLifecycleMode,
+        patience: Duration,
     ) -> Result<Self, Failed> {
         let octo = Implementation::new("octo", env!("CARGO_PKG_VERSION"));
         let hello = ClientConfig::new(ClientCapabilities::default(), octo)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let greeting = serve_client_with_lifecycle(hello, transport, lifecycle);
-        let (cause, refused) = match timeout(START_TIMEOUT, greeting).await {
+        let (cause, refused) = match timeout(patience, greeting).await {
             Ok(Ok(service)) => return Ok(Self { service, far_end, broken: false.into() }),
             Ok(Err(ClientInitializeError::JsonRpcError(error))) => {
                 let cause = format!("it refused to connect: {}", error.message);
@@ -98,7 +100,10 @@ impl Connection {
             }
             Ok(Err(error)) => (error.to_string(), false),
             Err(_) => {
-                let cause = format!("it did not answer within {} s", START_TIMEOUT.as_secs());
+                let cause = format!(
+                    "it did not answer within {} s. If it needs longer, set its `startup_timeout_sec`",
+                    patience.as_secs()
+                );
                 return Err(far_end.presentable(&cause).into());
             }
         };

@@ -10,6 +10,8 @@ pub struct Definition {
     pub transport: Transport,
     /// How long a call may go without an answer or a sign of progress.
     pub timeout: Duration,
+    /// How long a conversation waits for it to start, where the usual time is too short.
+    pub startup: Option<Duration>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -37,10 +39,11 @@ impl Definition {
         env: Vec<(String, String)>,
     ) -> Self {
         let transport = Transport::Stdio { command, args, env, cwd: PathBuf::new() };
-        Self { name, transport, timeout: Self::USUAL_TIMEOUT }
+        Self { name, transport, timeout: Self::USUAL_TIMEOUT, startup: None }
     }
 
     pub fn http(name: String, url: String, headers: Vec<(String, String)>) -> Self {
-        Self { name, transport: Transport::Http { url, headers }, timeout: Self::USUAL_TIMEOUT }
+        let transport = Transport::Http { url, headers };
+        Self { name, transport, timeout: Self::USUAL_TIMEOUT, startup: None }
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the `mcpServers` JSON that many agents and editors share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -10,7 +10,7 @@ use crate::{Definition, Transport};
 
 const MOST_SERVERS: usize = 100;
 const URL_FIELDS: [&str; 3] = ["url", "httpUrl", "serverUrl"];
-const OTHER_FIELDS: [&str; 11] = [
+const OTHER_FIELDS: [&str; 12] = [
     "type",
     "transport",
     "command",
@@ -21,6 +21,7 @@ const OTHER_FIELDS: [&str; 11] = [
     "disabled",
     "enabled",
     "tool_timeout_sec",
+    "startup_timeout_sec",
     "description",
 ];
 /// Other agents' ways to take tools away. To ignore one would grant more than the user meant.
@@ -82,25 +83,26 @@ impl Entry {
         self.target() + &String::from_iter(["env", "cwd", "headers"].into_iter().filter_map(given))
     }
 
-    /// `apart` is where a program starts if nothing ties it to the project.
-    pub fn define(&self, variables: &Variables, apart: &Path) -> Result<Definition, String> {
+    /// A program with no `cwd` starts in the project, or else `apart` from it.
+    pub fn define(
+        &self,
+        variables: &Variables,
+        apart: Option<&Path>,
+    ) -> Result<Definition, String> {
         self.check()?;
         let expand = |pairs: Vec<(String, String)>| -> Result<Vec<_>, String> {
             pairs.into_iter().map(|(name, value)| Ok((name, variables.expand(&value)?))).collect()
         };
-        let words: Result<Vec<_>, _> =
-            self.words()?.iter().map(|word| variables.expand_path(word)).collect();
+        let cwd = self.text("cwd")?.map(|cwd| variables.expand_path(&cwd)).transpose()?;
+        let apart = apart.filter(|_| cwd.is_none());
+        let place = |word: &String| {
+            let word = variables.expand_path(word)?;
+            Ok(if apart.is_some() { anchored(word, &variables.places.project) } else { word })
+        };
+        let words: Result<Vec<_>, String> = self.words()?.iter().map(place).collect();
         let transport = match (words?.as_slice(), self.url()?) {
-            (words @ [command, args @ ..], None) => {
-                let is_relative = |word: &String| {
-                    let path = Path::new(word.rsplit_once('=').map_or(&**word, |(_, path)| path));
-                    path.starts_with(".") || path.starts_with("..")
-                };
-                let cwd = match self.text("cwd")? {
-                    Some(cwd) => variables.expand_path(&cwd)?.into(),
-                    None if words.iter().any(is_relative) => ".".into(),
-                    None => apart.into(),
-                };
+            ([command, args @ ..], None) => {
+                let cwd = cwd.map_or_else(|| apart.unwrap_or(".".as_ref()).into(), Into::into);
                 let env = expand(self.pairs("env")?)?;
                 Transport::Stdio { command: command.clone(), args: args.into(), env, cwd }
             }
@@ -111,7 +113,9 @@ impl Entry {
             ([], None) => return Err("it needs a `command` or a `url`".into()),
             _ => return Err("it has both a `command` and a `url`. Keep one".into()),
         };
-        Ok(Definition { name: self.name.clone(), transport, timeout: self.timeout()? })
+        let timeout = self.duration("tool_timeout_sec")?.unwrap_or(Definition::USUAL_TIMEOUT);
+        let startup = self.duration("startup_timeout_sec")?;
+        Ok(Definition { name: self.name.clone(), transport, timeout, startup })
     }
 
     fn check(&self) -> Result<(), String> {
@@ -143,13 +147,12 @@ impl Entry {
         }
     }
 
-    fn timeout(&self) -> Result<Duration, String> {
-        let Some(seconds) = self.text("tool_timeout_sec")? else {
-            return Ok(Definition::USUAL_TIMEOUT);
-        };
+    fn duration(&self, name: &str) -> Result<Option<Duration>, String> {
+        let Some(seconds) = self.text(name)? else { return Ok(None) };
         let seconds = seconds.parse().ok().filter(|&seconds| seconds > 0.0 && seconds <= 86_400.0);
-        let seconds = seconds.ok_or("`tool_timeout_sec` must be above 0 and at most 86400")?;
-        Ok(Duration::from_secs_f64(seconds))
+        let seconds =
+            seconds.ok_or_else(|| format!("`{name}` must be above 0 and at most 86400"))?;
+        Ok(Some(Duration::from_secs_f64(seconds)))
     }
 
     fn url(&self) -> Result<Option<String>, String> {
@@ -187,6 +190,16 @@ impl Entry {
     fn given(&self, name: &str) -> Option<&Value> {
         self.fields.get(name).filter(|value| !value.is_null())
     }
+}
+
+/// Makes `.` and `--db=./data` mean the project, for a program that starts elsewhere.
+fn anchored(word: String, project: &Path) -> String {
+    let (option, path) = word.split_at(word.rfind('=').map_or(0, |at| at + 1));
+    let path = Path::new(path);
+    if !path.starts_with(".") && !path.starts_with("..") {
+        return word;
+    }
+    format!("{option}{}", project.join(path).components().collect::<PathBuf>().display())
 }
 
 /// People leave the quotes off a port or a switch.

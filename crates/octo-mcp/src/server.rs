@@ -62,6 +62,11 @@ impl Server {
         &self.definition.name
     }
 
+    /// See [`Definition::startup`].
+    pub fn startup(&self) -> Option<Duration> {
+        self.definition.startup
+    }
+
     /// Errors, here and below, are clauses about the server: "it ended with exit code 1".
     pub async fn tools(&self) -> Result<Vec<RemoteTool>, String> {
         let connection = self.connect().await?;

@@ -68,12 +68,13 @@ fn variables_are_expanded_once() {
 }
 
 #[test]
-fn the_users_servers_start_in_the_project_only_if_they_point_there() {
-    let folder = |fields| launch(fields).1;
-    assert_eq!(folder(json!({"command": "npx", "args": ["a"]})), PathBuf::from("@/home/.octo/mcp"));
-    assert_eq!(folder(json!({"command": "npx", "args": ["a", "."]})), PathBuf::from("."));
-    assert_eq!(folder(json!({"command": "a", "args": ["--db=./x"]})), PathBuf::from("."));
-    assert_eq!(folder(json!({"command": "a", "cwd": "~/b"})), PathBuf::from("@/home/b"));
+fn the_users_servers_start_in_the_project_only_if_their_cwd_says_so() {
+    let args = json!(["a", ".", "--db=./x", "../y", ".z"]);
+    let anchored = "npx|a|@/project|--db=@/project/x|@/project/../y|.z";
+    let apart = launch(json!({"command": "npx", "args": args}));
+    assert_eq!(apart, (anchored.into(), "@/home/.octo/mcp".into()));
+    let placed = launch(json!({"command": "npx", "args": args, "cwd": "~/b"}));
+    assert_eq!(placed, ("npx|a|.|--db=./x|../y|.z".into(), "@/home/b".into()));
 }
 
 #[test]

@@ -39,8 +39,8 @@ struct Slot {
 
 impl Workspace {
     /// Connects to the MCP servers, so that their tools are offered from now on. Gives warnings
-    /// for the user. Takes 10 s at most, and nothing where there are no servers. Later calls only
-    /// wait for the first.
+    /// for the user. Takes 10 s at most unless a server's settings ask for more, and nothing
+    /// where there are no servers. Later calls only wait for the first.
     pub async fn prepare(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         let connect = async {
@@ -69,6 +69,8 @@ impl Workspace {
             slots.iter().for_each(|slot| _ = starting.spawn(slot.clone().fill()));
             *self.mcp.slots.lock() = slots.clone();
             let all_started = async { while starting.join_next().await.is_some() {} };
+            let asked_for = slots.iter().filter_map(|slot| slot.server.as_ref()?.startup());
+            let patience = asked_for.fold(patience, Duration::max);
             let _ = tokio::time::timeout(patience, all_started).await;
             (slots.iter().map(|slot| McpStatus::new(slot, self)).collect(), problems)
         };

@@ -83,7 +83,9 @@ pub fn warnings(statuses: &[McpStatus]) -> Vec<String> {
         match state {
             McpState::Failed(_) => warnings.push(format!("the MCP server `{name}` {state}")),
             McpState::Starting => warnings.push(format!(
-                "the MCP server `{name}` {state}, so a new conversation goes without its tools"
+                "the MCP server `{name}` {state}, so a new conversation goes without its tools. \
+                 Run `octo mcp list`, which waits for a first download, and then start a new \
+                 conversation. If it is always slow, set its `startup_timeout_sec`"
             )),
             McpState::AwaitsTrust => untrusted.push(name.as_str()),
             McpState::Ready(_) | McpState::Disabled => {}
