@@ -1,5 +1,8 @@
 //! Someone other than a model of ours in the root's place: an MCP host, or the command line.
 
+mod status;
+
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use octo_catalog::describe_types;
@@ -11,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::checkpoints::Lease;
 use crate::delegation::{self, Delegator, result};
-use crate::hub::{Hub, blocking};
-use crate::ledger::{Link, Phase};
+use crate::hub::{Hub, State, blocking};
+use crate::ledger::{Link, Owed, Phase};
 use crate::opening::Opening;
 use crate::{EngineError, workflow};
 
@@ -21,8 +24,9 @@ const ROOT: AgentId = AgentId::ROOT;
 #[derive(Clone)]
 pub struct Outside {
     hub: Arc<Hub>,
-    /// Held while results are handed over, so that two calls never carry the same one.
-    delivering: Arc<Mutex<()>>,
+    /// The foreground turns whose calls were cancelled. Held while results are handed over, so that
+    /// two calls never carry the same one.
+    missed: Arc<Mutex<HashSet<Seq>>>,
 }
 
 impl Outside {
@@ -37,7 +41,7 @@ impl Outside {
                     .for_each(|(agent, _)| change.move_to_background(agent));
             }
         });
-        Self { hub, delivering: Arc::default() }
+        Self { hub, missed: Arc::default() }
     }
 
     /// The `sub_agent*` tools, with the agent types as they are now.
@@ -49,29 +53,53 @@ impl Outside {
     /// Runs one call, whose id must be unique in the session. A cancel ends a foreground child as
     /// `interrupted`. The results of children that nobody waits for come with a later call's.
     pub async fn call(&self, call: Call, cancel: CancellationToken) -> Output {
+        let specs = delegation::outside_specs("");
+        let Some(spec) = specs.iter().find(|spec| spec.name == call.name) else {
+            return Output::error(format!("There is no tool `{:.80}`.", call.name));
+        };
         let opening = Opening::gather(&self.hub, true).await;
         let lease = self.hub.change(|change| {
             opening.record(change);
             change.append(ROOT, Record::OutsideCall(call.clone()));
             Lease::new(change.state.ledger.origin.clone())
         });
-        let mut delegator = Delegator::new(self.hub.clone(), ROOT, cancel.clone(), lease.clone());
-        let running = delegator.start(&call).await;
+        let (output, own) = if delegation::polls(&call.name) {
+            (self.status(&call, spec, &cancel).await.unwrap_or_else(Output::error), None)
+        } else {
+            self.delegate(&call, &cancel, lease.clone()).await
+        };
+        lease.release(&self.hub).await;
+        self.finish(call.id, output, own, &cancel).await
+    }
+
+    /// Gives the output, and the turn whose result is this call's to hand over.
+    async fn delegate(
+        &self,
+        call: &Call,
+        cancel: &CancellationToken,
+        lease: Lease,
+    ) -> (Output, Option<Seq>) {
+        let mut delegator = Delegator::new(self.hub.clone(), ROOT, cancel.clone(), lease);
+        let running = delegator.start(call).await;
         let link = self.hub.state().ledger.links.get(&call.id).copied();
-        let settled = match link {
-            Some(Link::Foreground { agent, .. }) => {
+        let cancelled = |turn| (Output::error("Cancelled."), turn);
+        match link {
+            Some(Link::Foreground { agent, opened }) => {
                 let settled = cancel.run_until_cancelled(running).await.flatten();
                 if settled.is_none() {
                     self.give_up_on(agent).await;
                 }
-                settled
+                settled.unwrap_or_else(|| cancelled(Some(opened)))
             }
-            _ => running.await,
-        };
-        lease.release(&self.hub).await;
-        let (output, delivers) = settled.unwrap_or_else(|| (Output::error("Cancelled."), None));
-        // A caller that has cancelled reads no result, so it must carry no news.
-        self.finish(call.id, output, delivers, !cancel.is_cancelled()).await
+            Some(Link::Background(agent)) => {
+                let text = format!(
+                    "{agent} is working in the background. Its report does not come by itself: \
+                     call sub_agent_status with `wait` before you finish."
+                );
+                (Output::ok(text), None)
+            }
+            _ => running.await.unwrap_or_else(|| cancelled(None)),
+        }
     }
 
     /// Starts a workflow in the background.
@@ -111,17 +139,18 @@ impl Outside {
         &self,
         call_id: String,
         mut output: Output,
-        own: Option<Seq>,
-        with_news: bool,
+        mut own: Option<Seq>,
+        cancel: &CancellationToken,
     ) -> Output {
-        let _turn = self.delivering.lock().await;
-        let unawaited: Vec<_> = {
-            let state = self.hub.state();
-            let since = state.outside_since.unwrap_or_default();
-            let owed =
-                state.ledger.owed.values().filter(|owed| with_news && Some(owed.opened) != own);
-            owed.filter(|owed| owed.background || owed.opened <= since).cloned().collect()
-        };
+        let mut missed = self.missed.lock().await;
+        let mut unawaited = Vec::new();
+        // A caller that has cancelled reads no result, so it must carry none.
+        if cancel.is_cancelled() {
+            missed.extend(own.take());
+        } else {
+            unawaited = news(&self.hub.state(), &missed);
+            unawaited.retain(|owed| Some(owed.opened) != own);
+        }
         for owed in &unawaited {
             output.text = format!(
                 "{}\n\n{}",
@@ -142,4 +171,13 @@ impl Outside {
         }
         output
     }
+}
+
+/// The results that no call waits for.
+fn news(state: &State, missed: &HashSet<Seq>) -> Vec<Arc<Owed>> {
+    let since = state.outside_since.unwrap_or_default();
+    let owed = state.ledger.owed.values();
+    owed.filter(|owed| owed.background || owed.opened <= since || missed.contains(&owed.opened))
+        .cloned()
+        .collect()
 }

@@ -55,8 +55,16 @@ pub fn outside_specs(types: &str) -> Vec<ToolSpec> {
     let properties = &mut spawn.parameters["properties"];
     properties["subagent_type"]["description"] = json!("One of the types listed above");
     properties["run_in_background"]["description"] = json!("Return its id at once");
-    specs[Verb::Status as usize].description =
-        "What one sub-agent, or each, is doing now, and the reports of background ones that have ended. It does not wait.".into();
+    let status = &mut specs[Verb::Status as usize];
+    status.description =
+        "What one sub-agent, or each, is doing now, and the reports of background \
+        ones that have ended. With the agent_id of a finished one, its last report again."
+            .into();
+    status.parameters["properties"]["wait"] = json!({
+        "type": "number",
+        "description": "Seconds to wait for that sub-agent, or any background one, to end. \
+            Stay below your limit for a tool call; 50 is usually safe",
+    });
     specs
 }
 

@@ -73,3 +73,19 @@ async fn a_cancel_interrupts_the_child_and_leaves_it_addressable() {
     world.settle(&session).await;
     assert_holds(&call(&outside, "sub_agent_status", json!({}), &never).await, &["REPORT"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_report_that_was_ready_when_its_call_was_cancelled_comes_with_the_next() {
+    let (world, cancel, never) = (World::new(), CancellationToken::new(), CancellationToken::new());
+    world.model.plan("CHILD", steps![Step::after(secs(5), "REPORT")]);
+    let session = world.create().await;
+    let outside = session.outside();
+    let mut first = Box::pin(call(&outside, "sub_agent", task("CHILD", false), &cancel));
+    assert!(tokio::time::timeout(secs(2), &mut first).await.is_err());
+    world.settle(&session).await;
+    cancel.cancel();
+    first.await;
+    assert_holds(&call(&outside, "sub_agent_status", json!({}), &never).await, &["REPORT"]);
+    let workflow = call(&outside, "workflow", json!({"script": "return 1"}), &never).await;
+    assert_holds(&workflow, &["no tool `workflow`"]);
+}

@@ -101,7 +101,9 @@ async fn report_progress(
             let child = state.child_of(call_id)?;
             Some(format!("{} {}", wording::name(child), wording::state(child)))
         });
-        if let Some(line) = line.filter(|line| *line != last || last_at.elapsed() >= HEARTBEAT) {
+        let is_due = last_at.elapsed() >= HEARTBEAT;
+        let line = line.or_else(|| is_due.then(|| "waiting".into()));
+        if let Some(line) = line.filter(|line| *line != last || is_due) {
             (sent, last, last_at) = (sent + 1.0, line, Instant::now());
             let progress = ProgressNotificationParam::new(token.clone(), sent).with_message(&last);
             // A host that has gone shows as the end of the input.

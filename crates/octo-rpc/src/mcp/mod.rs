@@ -74,13 +74,17 @@ async fn talk(
     streams: (impl AsyncRead + Send + Unpin + 'static, impl AsyncWrite + Send + Unpin + 'static),
 ) -> io::Result<()> {
     let board = Board::follow(session);
+    let is_stored = board.look(|state| state.roster.root().is_some());
     let server = Server::new(session, board.clone());
     let service = match rmcp::serve_server(server, streams).await {
         Ok(service) => service,
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         Err(error) => return Err(io::Error::other(format!("the MCP handshake failed: {error}"))),
     };
-    session.send(Command::Resume).await.map_err(io::Error::other)?;
+    // A new session has nothing to go on with, and nowhere yet to keep its MCP servers' warnings.
+    if is_stored {
+        session.send(Command::Resume).await.map_err(io::Error::other)?;
+    }
     let peer = service.peer().clone();
     tokio::select! {
         quit = service.waiting() => quit.map(drop).map_err(io::Error::other),

@@ -23,7 +23,7 @@ use super::questions::offers_forms;
 const INSTRUCTIONS: &str = "Hands tasks to sub-agents that work in this project, each with a \
     fresh context and under a sandbox. A sub-agent sees only its prompt, so write a brief that \
     stands alone. Start independent tasks together. If your calls run one at a time or time out, \
-    set run_in_background.";
+    set run_in_background, and collect the reports with sub_agent_status and its `wait`.";
 /// The one tool that a host need not guard.
 const STATUS_TOOL: &str = "sub_agent_status";
 /// A host that drops a call in the middle of a question has no way to say so.
