@@ -7,7 +7,7 @@ import * as net from "node:net";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { Editor } from "./editor.js";
-import { call, gate, scenario, spawn, until } from "./world.js";
+import { call, gate, pause, scenario, spawn, until } from "./world.js";
 
 const read = call("read_file", { path: "notes.txt" });
 const edit = call("edit_file", { path: "notes.txt", old_string: "SWORD", new_string: "CAT" });
@@ -264,4 +264,34 @@ scenario("mistakes and failures are errors that name their cause", async (world)
 scenario("a set-up mistake is shown in the editor", async (world) => {
   const editor = await Editor.connect(world, "--provider", "nobody");
   await assert.rejects(editor.create(), /nobody/);
+});
+
+scenario("an editor that stops reading is spared the stream, and misses no text", async (world) => {
+  const words = Array.from({ length: 20_000 }, (_, index) => `${index} `);
+  const editor = await Editor.start(world);
+  world.plan("ROOT", [...words, read], ["All done."]);
+  const hold = editor.stopReading();
+  const turn = editor.prompt("ROOT");
+  await world.hasSent("ROOT", 2);
+  hold.open();
+  assert.equal(await turn, "end_turn");
+  assert.ok(editor.said().endsWith(`${words.join("")}All done.`));
+  assert.ok(editor.updates.length < words.length / 4, `${editor.updates.length} updates`);
+});
+
+scenario("a rate limit in one session pauses the others", async (world) => {
+  let requests = 0;
+  const limiting = createServer((_, response) => {
+    requests++;
+    response.writeHead(429, { "retry-after": "50" }).end("slow down");
+  });
+  world.endings.push(() => limiting.close().closeAllConnections());
+  const editor = await Editor.start(world, "--base-url", await addressOf(limiting));
+  editor.prompt("FIRST").catch(() => {});
+  await until("the pause", () => editor.said().includes("trying again"));
+  await editor.create();
+  const turn = editor.prompt("SECOND");
+  await pause(2000)();
+  await editor.cancel();
+  assert.deepEqual([await turn, requests], ["cancelled", 1]);
 });

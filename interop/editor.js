@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
+import { gate } from "./world.js";
 
 export class Editor {
   sessionId = "";
@@ -14,6 +15,8 @@ export class Editor {
   choices = [];
   /** How many questions octo took back. */
   withdrawn = 0;
+  /** @type {() => unknown} */
+  #reading = () => {};
 
   /** @param {import("./world.js").World} world @param {string[]} flags */
   constructor(world, flags) {
@@ -21,11 +24,17 @@ export class Editor {
     this.process = world.start("acp", ...flags);
     const { stdin, stdout } = this.process;
     const incoming = /** @type {ReadableStream<Uint8Array>} */ (Readable.toWeb(stdout));
+    const valve = new TransformStream({
+      transform: async (chunk, output) => {
+        await this.#reading();
+        output.enqueue(chunk);
+      },
+    });
     this.agent = acp
       .client({ name: "interop" })
       .onNotification("session/update", ({ params }) => void this.notifications.push(params))
       .onRequest("session/request_permission", ({ params, signal }) => this.#ask(params, signal))
-      .connect(acp.ndJsonStream(Writable.toWeb(stdin), incoming)).agent;
+      .connect(acp.ndJsonStream(Writable.toWeb(stdin), incoming.pipeThrough(valve))).agent;
   }
 
   /** @param {import("./world.js").World} world @param {string[]} flags */
@@ -61,6 +70,13 @@ export class Editor {
     /** @type {acp.PromptRequest} */
     const request = { sessionId: this.sessionId, prompt: [{ type: "text", text }, ...attached] };
     return (await this.agent.request("session/prompt", request)).stopReason;
+  }
+
+  /** Reads nothing more until the gate that it gives is opened. */
+  stopReading() {
+    const hold = gate();
+    this.#reading = hold;
+    return hold;
   }
 
   cancel() {

@@ -25,7 +25,16 @@ async function connect(world, { mode = "legacy", flags = [], user, cwd = world.p
     );
   }
   const args = ["mcp", "serve", ...flags];
-  const transport = new StdioClientTransport({ command: OCTO, args, cwd, env: world.env });
+  const transport = new StdioClientTransport({
+    command: OCTO,
+    args,
+    cwd,
+    env: world.env,
+    stderr: "pipe",
+  });
+  /** @type {string[]} */
+  const stderr = [];
+  transport.stderr?.on("data", (chunk) => stderr.push(`${chunk}`));
   world.endings.push(() => client.close());
   await client.connect(transport);
   /**
@@ -40,7 +49,7 @@ async function connect(world, { mode = "legacy", flags = [], user, cwd = world.p
   /** Asks for the status until the answer matches. @param {RegExp} wanted */
   const status = (wanted) =>
     until(`${wanted}`, async () => (await use(call("sub_agent_status", {}))).match(wanted)?.input);
-  return { client, use, status, pid: Number(transport.pid) };
+  return { client, use, status, stderr, pid: Number(transport.pid) };
 }
 
 const inBackground = { run_in_background: true };
@@ -163,6 +172,26 @@ scenario("a read-only child can't write, even in auto mode", async (world) => {
   world.plan("TASK", [call("terminal", { command: "echo x > made" })], ["the report"]);
   assert.match(await use(spawn("explore", "TASK")), /the report/);
   assert.equal(world.read("made"), undefined);
+});
+
+scenario("the status can wait for a background child, and repeat a report", async (world) => {
+  const [{ use }, hold] = [await connect(world), gate()];
+  /** @param {object} input */
+  const status = (input) => call("sub_agent_status", input);
+  world.plan("TASK", [hold, "the report"]);
+  assert.match(await use(spawn("explore", "TASK", inBackground)), /sub_agent_status with `wait`/);
+  assert.match(await use(status({ wait: 0.1 })), /running/);
+  assert.match(await use(status({ wait: 3600 }), { onprogress: hold.open }), /the report$/);
+  assert.doesNotMatch(await use(status({ wait: 1e99 })), /the report/);
+  assert.match(await use(status({ agent_id: "agent_1", wait: 3600 })), /completed.*the report$/s);
+  assert.match(await use(status({ agent_id: "agent_2", wait: 3600 })), /^ERROR .*agent_2/);
+});
+
+scenario("a warning reaches stderr", async (world) => {
+  world.write(".mcp.json", JSON.stringify({ mcpServers: { theirs: { command: "true" } } }));
+  const { use, stderr } = await connect(world);
+  await use(spawn("explore", "TASK"));
+  await until("the warning", () => stderr.join("").includes("octo mcp trust"));
 });
 
 scenario("a bad call says how to mend it", async (world) => {

@@ -11,7 +11,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Model } from "../crates/octo-web/browser/model.js";
 
-export { call, gate, spawn } from "../crates/octo-web/browser/model.js";
+export { call, gate, pause, spawn } from "../crates/octo-web/browser/model.js";
 
 export const OCTO = process.env.OCTO_BIN ?? join(import.meta.dirname, "../target/debug/octo");
 /** Long enough for a loaded machine: only a failing test waits it out. */

@@ -1,5 +1,6 @@
 //! The agent for editors, over version 1 of the Agent Client Protocol.
 
+mod backlog;
 mod calls;
 mod children;
 mod content;
@@ -33,6 +34,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
+use self::backlog::Backlog;
 use self::sessions::Sessions;
 pub use self::sessions::{Opened, Opener, Opening};
 use self::thread::Request;
@@ -56,8 +58,12 @@ pub async fn serve(
             io::Error::other(format!("a message must be UTF-8, under 64 MB: {cause}"))
         });
     let outgoing = FramedWrite::new(output, LinesCodec::new());
-    let outgoing = SinkExt::<String>::sink_map_err(outgoing, io::Error::other);
-    let sessions = &Sessions::new(store, opener);
+    let backlog = Backlog::default();
+    let sessions = &Sessions::new(store, opener, backlog.clone());
+    let outgoing = SinkExt::<String>::sink_map_err(outgoing, io::Error::other).with(move |line| {
+        backlog.written();
+        ready(io::Result::<String>::Ok(line))
+    });
     let talk = Agent
         .v1()
         .on_receive_request(

@@ -13,6 +13,7 @@ use octo_engine::{EngineError, Session};
 use octo_store::{SessionInfo, Store, StoreError};
 use parking_lot::Mutex;
 
+use super::backlog::Backlog;
 use super::thread::Thread;
 use super::{Editor, failure, invalid};
 
@@ -42,12 +43,13 @@ pub struct Opened {
 pub struct Sessions {
     store: Store,
     opener: Arc<dyn Opener>,
+    backlog: Backlog,
     open: Arc<Mutex<HashMap<String, Thread>>>,
 }
 
 impl Sessions {
-    pub fn new(store: Store, opener: Arc<dyn Opener>) -> Self {
-        Self { store, opener, open: Arc::default() }
+    pub fn new(store: Store, opener: Arc<dyn Opener>, backlog: Backlog) -> Self {
+        Self { store, opener, backlog, open: Arc::default() }
     }
 
     pub fn get(&self, id: &SessionId) -> Result<Thread, Error> {
@@ -134,7 +136,7 @@ impl Sessions {
         let opener = self.opener.clone();
         let mut opened = blocking(move || opener.open(opening)).await?;
         opened.warnings.extend(servers.into_iter().filter_map(Result::err));
-        let thread = Thread::start(opened, cwd, editor);
+        let thread = Thread::start(opened, cwd, editor, self.backlog.clone());
         self.open.lock().insert(thread.id(), thread.clone());
         Ok(thread)
     }

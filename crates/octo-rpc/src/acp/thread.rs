@@ -14,6 +14,7 @@ use octo_protocol::{AgentId, Answer, Command, Event, Limit, Outcome, Record, Seq
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::backlog::Backlog;
 use super::view::View;
 use super::{Editor, Opened, failure, invalid, permission, prompt, reply};
 
@@ -36,7 +37,12 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn start(Opened { session, warnings }: Opened, cwd: PathBuf, editor: Editor) -> Self {
+    pub fn start(
+        Opened { session, warnings }: Opened,
+        cwd: PathBuf,
+        editor: Editor,
+        backlog: Backlog,
+    ) -> Self {
         let (inbox, requests) = mpsc::unbounded_channel();
         let thread = Self { session, inbox };
         let driver = Driver {
@@ -44,6 +50,7 @@ impl Thread {
             view: View::new(cwd, 0),
             thread: thread.clone(),
             editor,
+            backlog,
             warnings,
             prompts: Vec::new(),
             ending: Ok(StopReason::EndTurn),
@@ -82,6 +89,7 @@ fn closed() -> Error {
 struct Driver {
     thread: Thread,
     editor: Editor,
+    backlog: Backlog,
     feed: Feed,
     view: View,
     warnings: Vec<String>,
@@ -103,7 +111,7 @@ impl Driver {
             tokio::select! {
                 biased;
                 Some(request) = requests.recv() => self.obey(request).await,
-                event = self.feed.next() => match event {
+                event = next(&mut self.feed, &self.backlog) => match event {
                     Some(event) => self.show(&event),
                     None => break,
                 },
@@ -158,7 +166,7 @@ impl Driver {
         self.feed = session.feed(0);
         self.view.restart(end);
         while self.view.roster.seq < end
-            && let Some(event) = self.feed.next().await
+            && let Some(event) = next(&mut self.feed, &self.backlog).await
         {
             self.view.apply(&event);
             let updates = self.view.take_updates().into_iter().filter(|_| shown);
@@ -172,7 +180,7 @@ impl Driver {
     async fn catch_up(&mut self) {
         let end = self.thread.session.watch().0.seq;
         while self.view.roster.seq < end
-            && let Some(event) = self.feed.next().await
+            && let Some(event) = next(&mut self.feed, &self.backlog).await
         {
             self.show(&event);
         }
@@ -223,9 +231,16 @@ impl Driver {
     }
 
     fn send(&self, update: SessionUpdate) {
+        self.backlog.queued();
         // An editor that has gone shows as the end of the input.
         let _ = self.editor.send_notification(SessionNotification::new(self.thread.id(), update));
     }
+}
+
+/// Cancel-safe. While the editor does not read, events stay in the feed, which is bounded.
+async fn next(feed: &mut Feed, backlog: &Backlog) -> Option<Event> {
+    backlog.room().await;
+    feed.next().await
 }
 
 fn stop_reason(outcome: &Outcome) -> Result<StopReason, Error> {

@@ -4,7 +4,8 @@ use std::env;
 use std::path::PathBuf;
 
 use clap::Args;
-use octo_engine::Settings;
+use octo_engine::{Feed, Settings};
+use octo_protocol::{Event, Record};
 use octo_store::Store;
 use tokio::io::{stdin, stdout};
 
@@ -45,10 +46,21 @@ pub fn run(request: Serve, flags: Choices) -> anyhow::Result<Exit> {
             None if request.latest => octo_rpc::mcp::latest_session(&store, &setup.places.cwd)?,
             None => None,
         };
-        let attend = |settings: &mut Settings| settings.attended = true;
+        let attend = |settings: &mut Settings, _: &_| settings.attended = true;
         let session = open_adjusted(&mut setup, &store, stored.as_ref(), attend).await?;
         stdio::mode_remark(&setup).into_iter().for_each(note);
+        tokio::spawn(note_warnings(session.watch().1));
         octo_rpc::mcp::serve(session, stdin(), stdout(), stop).await?;
         Ok(Exit::Success)
     })
+}
+
+async fn note_warnings(mut feed: Feed) {
+    while let Some(event) = feed.next().await {
+        if let Event::Entry(entry) = event
+            && let Record::Warning { text } = &entry.record
+        {
+            note(text);
+        }
+    }
 }

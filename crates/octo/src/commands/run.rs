@@ -62,7 +62,7 @@ pub async fn open_session(
     store: &Store,
     stored: Option<&SessionInfo>,
 ) -> anyhow::Result<Session> {
-    let session = open_adjusted(setup, store, stored, |_| {}).await?;
+    let session = open_adjusted(setup, store, stored, |_, _| {}).await?;
     setup.mode_remark().into_iter().for_each(note);
     Ok(session)
 }
@@ -72,12 +72,12 @@ pub async fn open_adjusted(
     setup: &mut Setup,
     store: &Store,
     stored: Option<&SessionInfo>,
-    adjust: impl FnOnce(&mut Settings),
+    adjust: impl FnOnce(&mut Settings, &ModelId),
 ) -> anyhow::Result<Session> {
     make_ready(stored, setup, store).await?;
     let here = setup.places.cwd.clone();
     let (mut settings, model) = settings_of(stored, setup, store)?;
-    adjust(&mut settings);
+    adjust(&mut settings, &model);
     if settings.places.cwd != here {
         note(format_args!(
             "working in {}, the session's own directory",
