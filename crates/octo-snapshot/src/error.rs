@@ -13,6 +13,10 @@ pub enum Error {
     GitTooOld(String),
     #[error("git {command} failed: {message}")]
     Git { command: String, message: String },
+    #[error("git was stopped after 10 minutes. Look for a stalled mount in the project")]
+    GitStuck,
+    #[error("{0:?} is a named pipe, on which git would wait for ever. Remove it")]
+    Pipe(PathBuf),
     #[error(
         "{0} is or holds the home folder, so it gets no checkpoints or worktrees. Run octo in a project's folder"
     )]

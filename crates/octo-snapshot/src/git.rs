@@ -4,15 +4,19 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
+use rustix::process::Pid;
+
 use crate::error::{At, Error, Result};
+use crate::watchdog;
 
 pub struct Git {
     command: Command,
     subcommand: String,
     input: Vec<u8>,
+    work_tree: Option<PathBuf>,
 }
 
 impl Git {
@@ -30,7 +34,7 @@ impl Git {
         ]);
         // A group of its own, so that Ctrl+C spares the checkpoint that closes a turn.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
-        Self { command, subcommand: String::new(), input: Vec::new() }
+        Self { command, subcommand: String::new(), input: Vec::new(), work_tree: None }
             .config("core.fsmonitor", "")
             .config("core.hooksPath", "/dev/null")
     }
@@ -50,6 +54,7 @@ impl Git {
     /// With `-C`, since a relative PATH entry must not find a `git` in the work tree.
     pub fn work_tree(mut self, folder: &Path) -> Self {
         self.command.env("GIT_WORK_TREE", folder).arg("-C").arg(folder);
+        self.work_tree = Some(folder.to_owned());
         self
     }
 
@@ -101,7 +106,12 @@ impl Git {
                 // If git stops reading, its status says why.
                 scope.spawn(move || stdin.write_all(input));
             }
-            child.wait_with_output().at("git")
+            let (git, work_tree) = (Pid::from_child(&child), self.work_tree.as_deref());
+            let (alive, running) = std::sync::mpsc::channel();
+            let watchdog = scope.spawn(move || watchdog::watch(git, work_tree, &running));
+            let output = child.wait_with_output().at("git");
+            drop(alive);
+            crate::capture::finish(watchdog).map_or(output, Err)
         })?;
         if accept(&output) {
             return Ok(output);

@@ -23,6 +23,7 @@ mod rewrite;
 mod store;
 mod survey;
 mod undo;
+mod watchdog;
 mod worktree;
 
 use std::collections::HashMap;

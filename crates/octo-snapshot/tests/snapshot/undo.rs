@@ -109,3 +109,12 @@ fn a_pipe_in_place_of_a_file_blocks_nothing() {
     let undone = project.snapshots.undo().unwrap();
     assert_eq!((undone.restored, undone.left_alone), (paths(&["b"]), paths(&["a"])));
 }
+
+#[test]
+fn a_pipe_in_place_of_ignore_rules_is_named_and_blocks_no_later_turn() {
+    let project = Project::new("mkdir d; echo 1 > d/a; mkfifo d/.gitignore");
+    let error = project.snapshots.begin_turn("t", "t").unwrap_err().to_string();
+    assert!(error.contains("d/.gitignore") && error.contains("named pipe"), "{error}");
+    project.sh("rm d/.gitignore");
+    project.assert_round_trip("rm d/a");
+}
