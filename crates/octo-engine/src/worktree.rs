@@ -1,8 +1,9 @@
 //! A child's worktree: entered for each turn, counted after it, then applied or discarded.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use octo_catalog::Places;
 use octo_protocol::{AgentId, Answer, Facts, Question, Record, Source, Subject, WorktreeState};
 use octo_snapshot::{Base, ChangeKind, Error, Worktree};
 use octo_tools::{Host, Output, Workspace};
@@ -55,7 +56,8 @@ pub async fn enter(hub: &Arc<Hub>, agent: AgentId) -> Result<Arc<Workspace>, Str
                 let path = worktree.path().display();
                 let news = format!(
                     "You work in a fresh worktree, {path}, a copy of the project's unignored files as they are now. \
-                     Use relative paths, and don't commit: the parent merges your changes."
+                     Use relative paths, and don't commit: the parent merges your changes, \
+                     but for ignored files that commands make."
                 );
                 change.mail(agent, Source::Octo, &news, None);
             }
@@ -71,8 +73,15 @@ pub async fn settle(hub: &Arc<Hub>, agent: AgentId) {
     if state_of(hub, agent).is_none() {
         return;
     }
+    let written = hub.state().ledger.turns.get(&agent).map(|turn| turn.tally.changed.clone());
     let (shared, turn) = (hub.clone(), hub.checkpoints.worktree_turn(agent).await);
     let settle = move |worktree: Worktree| {
+        // What a child wrote with its edit tools is its work, whatever the ignore rules say.
+        if let Some(written) = written.filter(|written| !written.is_empty()) {
+            let places = &shared.settings.places;
+            let files = written.iter().map(|path| locate(places, &worktree, path));
+            worktree.keep(&files.collect::<Vec<_>>())?;
+        }
         let state = match worktree.changes()? {
             changes if changes.is_empty() => {
                 worktree.discard().map(|()| WorktreeState::Unchanged)?
@@ -85,6 +94,13 @@ pub async fn settle(hub: &Arc<Hub>, agent: AgentId) {
     };
     // One that can't be counted stays open, and the root is told that it may hold changes.
     let _ = with(hub, agent, settle).await;
+}
+
+/// A child's paths start at the match of the working directory, or at the top where it had none.
+fn locate(places: &Places, worktree: &Worktree, path: &str) -> PathBuf {
+    let below = places.cwd.strip_prefix(&places.project).unwrap_or(Path::new(""));
+    let file = worktree.path().join(below).join(path);
+    if file.exists() { file } else { worktree.path().join(path) }
 }
 
 pub async fn diff(hub: &Arc<Hub>, agent: AgentId) -> Result<String, String> {
@@ -106,7 +122,9 @@ pub async fn apply(
                 )));
             }
             WorktreeState::Applied => {
-                return Err(Output::ok(format!("The changes of {agent} are already applied.")));
+                return Err(Output::ok(format!(
+                    "The changes of {agent} were applied earlier. If the user has undone that, only they can redo it."
+                )));
             }
             _ => approve(hub, agent, host).await?,
         }

@@ -48,6 +48,8 @@ pub enum Subject<'a> {
         files: &'a Path,
         index: &'a Path,
         excludes: &'a Path,
+        /// Files that count even if they are ignored.
+        kept: &'a [OsString],
     },
 }
 
@@ -68,7 +70,7 @@ fn attempt(store: &Store, subject: Subject) -> Result<Capture> {
     // A private index, so that no lock of git's is ever contended or left behind.
     let scratch = layout.scratch_folder()?;
     let index = &scratch.path().join("index");
-    if let Subject::Worktree { files, index: first, excludes } = subject {
+    if let Subject::Worktree { files, index: first, excludes, .. } = subject {
         disk::copy_index(first, index)?;
         return record(&View { store, root: files, index, excludes }, None, subject, started);
     }
@@ -99,7 +101,9 @@ fn list(view: &View, repository: Option<&Repository>, subject: Subject) -> Resul
     });
     let (mut listing, mut tracked, mut unwanted) = (listing?, tracked?, now_ignored?);
     let mut folders = folders(listing.entries().filter(|e| e.0 != State::Ignored).map(|e| e.1));
-    if !matches!(subject, Subject::Worktree { .. }) {
+    if let Subject::Worktree { kept, .. } = subject {
+        tracked.extend_from_slice(kept);
+    } else {
         for nested in folders.iter().filter(|folder| view.is_nested_repository(folder)) {
             tracked.extend(view.tracked_in(nested)?);
         }

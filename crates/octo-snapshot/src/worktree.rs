@@ -17,6 +17,7 @@ use crate::store::{Layout, Store};
 use crate::{Snapshots, merge};
 
 const RECORD: &str = "record";
+const KEPT: &str = "kept";
 
 /// Written last: a folder without one is no worktree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -118,7 +119,27 @@ impl Worktree {
         self.record.object_folders.iter().map(PathBuf::from).collect()
     }
 
-    /// What changed since it was made. New files that are ignored don't count.
+    /// Makes these files count as changes even if they are ignored. Paths are absolute, and those
+    /// that name no file in the worktree are passed over.
+    pub fn keep(&self, files: &[PathBuf]) -> Result<()> {
+        let _lock = self.lock()?;
+        let root = self.files.canonicalize().at(&self.files)?;
+        let inside = |file: &PathBuf| {
+            Some(file.canonicalize().ok()?.strip_prefix(&root).ok()?.as_os_str().to_owned())
+        };
+        let mut kept = self.kept()?;
+        kept.extend(files.iter().filter_map(inside));
+        kept.sort();
+        kept.dedup();
+        disk::save(&self.folder.join(KEPT), &kept)
+    }
+
+    fn kept(&self) -> Result<Vec<OsString>> {
+        let path = self.folder.join(KEPT);
+        if path.exists() { disk::load(&path) } else { Ok(Vec::new()) }
+    }
+
+    /// What changed since it was made. New files that are ignored count only if they are kept.
     pub fn changes(&self) -> Result<Changes> {
         self.with_files(|store, now| Changes::between(store, &self.record.base, &now.tree))
     }
@@ -167,7 +188,8 @@ impl Worktree {
             return Err(self.gone());
         }
         let (index, excludes) = (&self.folder.join(INDEX), &self.folder.join(EXCLUDES));
-        let now = capture(&store, Subject::Worktree { files: &self.files, index, excludes })?;
+        let (files, kept) = (&self.files, &self.kept()?);
+        let now = capture(&store, Subject::Worktree { files, index, excludes, kept })?;
         if !now.skipped.is_empty() {
             return Err(Error::Unreadable(now.skipped.iter().map(PathBuf::from).collect()));
         }

@@ -145,3 +145,24 @@ async fn a_child_whose_last_reply_is_stored_is_not_asked_again_though_its_worktr
     world.settle(&session).await;
     assert_eq!(world.model.sent("IDLE").len(), 1);
 }
+
+#[tokio::test]
+async fn an_ignored_file_that_a_child_wrote_is_its_work_but_build_output_is_not() {
+    let mut world = World::new();
+    world.write(".gitignore", "out/\n*.log\n");
+    world.write("sub/a.txt", "a");
+    world.settings.places.cwd = world.settings.places.project.join("sub");
+    world.model.plan(ROOT, steps![isolated("CHILD"), apply(1)]);
+    let calls = [
+        Call::write("out/report.md", "REPORT"),
+        Call::write("../top.log", "TOP"),
+        Call::write("scrap.log", "x"),
+        Call::shell("echo x > out/built; rm scrap.log"),
+    ];
+    world.model.plan("CHILD", steps![calls]);
+    world.run().await.close().await.unwrap();
+    assert_eq!(
+        ["sub/out/report.md", "top.log", "sub/out/built", "sub/scrap.log"].map(|p| world.read(p)),
+        [Some("REPORT".into()), Some("TOP".into()), None, None]
+    );
+}
