@@ -1,11 +1,12 @@
 //! When the project's files are recorded, so that a turn can be undone.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use octo_catalog::Places;
-use octo_protocol::{AgentId, Source, text};
+use octo_protocol::{AgentId, Seq, Source, text};
 use octo_snapshot::{Error, Snapshots, Undone};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -14,7 +15,19 @@ use crate::ledger::Origin;
 
 /// A project's checkpoints and worktrees, which all its sessions share.
 pub fn snapshots_of(places: &Places) -> Snapshots {
-    Snapshots::new(&places.project, &places.octo_home.join("snapshots").join(places.project_key()))
+    Snapshots::new(&places.project, &data_folders(places).join(places.project_key()))
+}
+
+fn data_folders(places: &Places) -> PathBuf {
+    places.octo_home.join("snapshots")
+}
+
+/// Nobody ends a turn in a project that is never opened again, so other projects' turns free it.
+fn expire_abandoned(places: &Places) {
+    for folder in std::fs::read_dir(data_folders(places)).into_iter().flatten().flatten() {
+        // A failure is no concern of this project, and the next turn tries again.
+        let _ = octo_snapshot::expire(&folder.path());
+    }
 }
 
 pub struct Checkpoints {
@@ -93,16 +106,34 @@ impl Lease {
             let others = holders.remove(&turn).unwrap_or(1) - 1;
             if others > 0 {
                 holders.insert(turn, others);
-            } else if let Err(error) = hub.checkpoints.snapshots.end_turn(&turn) {
+                return;
+            }
+            if let Err(error) = hub.checkpoints.snapshots.end_turn(&turn) {
                 hub.change(|change| change.warn(&[uncovered(&error)]));
             }
+            drop(holders);
+            expire_abandoned(&hub.settings.places);
         };
         blocking(end).await;
     }
 
     fn turn(&self, hub: &Hub) -> String {
-        format!("{}-{}", hub.log.id(), self.origin.seq)
+        turn_name(hub, self.origin.seq)
     }
+}
+
+fn turn_name(hub: &Hub, origin: Seq) -> String {
+    format!("{}-{origin}", hub.log.id())
+}
+
+/// Whether the user has undone the file changes of any of these origins, in any process.
+pub async fn any_undone(hub: &Hub, origins: &[Seq]) -> Result<bool, String> {
+    if origins.is_empty() {
+        return Ok(false);
+    }
+    let turns: Vec<_> = origins.iter().map(|origin| turn_name(hub, *origin)).collect();
+    let snapshots = hub.checkpoints.snapshots.clone();
+    blocking(move || snapshots.any_undone(&turns)).await.map_err(|error| error.to_string())
 }
 
 fn uncovered(error: &Error) -> String {

@@ -7,22 +7,26 @@ use std::time::Duration;
 
 use crate::disk::{self, Lock};
 use crate::error::{At, Result};
-use crate::journal::{Journal, is_expired, load_edits};
+use crate::journal::{Journal, LIFETIME, is_expired, load_edits};
 use crate::presence;
 use crate::store::Layout;
 use crate::worktree::Record;
 
 const INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Frees what has expired in a project's data folder, at most once a day, unless it is in use. The
-/// end of a turn does this too, so the call is for projects that are no longer opened.
+/// Frees the expired checkpoints of a project that is no longer worked on, unless its data folder
+/// is in use. For any other project it costs one `stat`: those are swept at the end of their turns.
 pub fn expire(data_dir: &Path) -> Result<()> {
-    sweep_if_due(&Layout::new(data_dir))
+    sweep_after(&Layout::new(data_dir), LIFETIME + INTERVAL)
 }
 
 pub(crate) fn sweep_if_due(layout: &Layout) -> Result<()> {
+    sweep_after(layout, INTERVAL)
+}
+
+fn sweep_after(layout: &Layout, pause: Duration) -> Result<()> {
     let swept = layout.swept.metadata().and_then(|stamp| stamp.modified());
-    if !swept.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > INTERVAL)) {
+    if !swept.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > pause)) {
         return Ok(());
     }
     let Some(_alone) = Lock::if_free(&layout.root)? else { return Ok(()) };

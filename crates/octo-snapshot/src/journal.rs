@@ -13,7 +13,7 @@ use crate::error::{At, Error, Result};
 use crate::rewrite::Plan;
 use crate::store::{Layout, Store};
 
-const LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+pub const LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Turn {

@@ -9,7 +9,7 @@ use crate::Snapshots;
 use crate::changes::printable;
 use crate::edit::Edit;
 use crate::error::{Error, Result};
-use crate::journal::{Locked, Span, load_edits, save_edits};
+use crate::journal::{Journal, Locked, Span, load_edits, save_edits};
 use crate::rewrite::Plan;
 use crate::store::Store;
 
@@ -68,6 +68,11 @@ impl Snapshots {
             })?;
             Ok(redone)
         })
+    }
+
+    /// Whether any of these turns was undone, and not redone.
+    pub fn any_undone(&self, turns: &[String]) -> Result<bool> {
+        Ok(Journal::load(&self.layout)?.undone.iter().any(|span| turns.contains(&span.turn.id)))
     }
 
     fn at_rest(

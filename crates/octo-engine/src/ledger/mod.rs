@@ -44,6 +44,8 @@ pub struct Ledger {
 #[derive(Default)]
 pub struct Agent {
     pub is_workflow: bool,
+    /// A workflow's: the origins of the turns in which it has taken steps.
+    pub origins: Vec<Seq>,
     pub killed: bool,
     /// Accepted, but not yet in the history.
     pub mail: Vec<Part>,
@@ -164,10 +166,13 @@ impl Ledger {
             Record::Created(profile) => self
                 .agents
                 .push(Agent { is_workflow: profile.script.is_some(), ..Agent::default() }),
-            Record::StepBegan { step, child: Some(child), .. } => {
+            Record::StepBegan { step, child, .. } => {
                 let origin =
                     self.turns.get(&id).map(|turn| turn.origin.clone()).unwrap_or_default();
-                if let Some(turn) = self.turns.get_mut(child) {
+                if *step == 0 {
+                    self.change(id, |workflow| workflow.origins.push(origin.seq));
+                }
+                if let Some(turn) = child.and_then(|child| self.turns.get_mut(&child)) {
                     (turn.step, turn.origin) = (Some((id, *step)), origin);
                 }
             }

@@ -11,10 +11,14 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Ending;
-use crate::checkpoints::Lease;
+use crate::checkpoints::{self, Lease};
 use crate::hub::{Change, Hub, blocking};
 use crate::ledger::Phase;
 use steps::{Journal, Steps};
+
+/// Going on would count as done the work that is no longer in the files.
+const UNDONE: &str = "this run's file changes were undone, so it can't go on. \
+    Start a new run, or first bring them back with `octo undo --redo`";
 
 #[derive(Deserialize)]
 pub struct Arguments {
@@ -94,7 +98,7 @@ pub fn response(step: u32, child: AgentId, outcome: &Outcome, typed: bool) -> Re
             serde_json::from_str(&outcome.report).map_err(|error| error.to_string())
         }
         Status::Completed => Ok(outcome.report.as_str().into()),
-        status => Err(format!("{child}: {}", text::status(status, outcome.cause.as_deref()))),
+        status => Err(text::status(status, outcome.cause.as_deref()).to_string()),
     };
     Record::StepEnded { step, child: Some(child), result }
 }
@@ -115,6 +119,12 @@ pub async fn run_turn(
             "the session store is damaged: this workflow's script is missing".into(),
         );
     };
+    let origins = hub.state().ledger.agent(id).map(|agent| agent.origins.clone());
+    match checkpoints::any_undone(&hub, &origins.unwrap_or_default()).await {
+        Ok(false) => {}
+        Ok(true) => return Ending::Failed(UNDONE.into()),
+        Err(why) => return Ending::Failed(why),
+    }
     hub.change(|change| {
         let parts = change.state.ledger.mail(id).to_vec();
         if !parts.is_empty() {

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use octo_protocol::{AgentId, Entry, Record, Script};
+use octo_protocol::{AgentId, Entry, Record, Roster, Script, WorktreeState};
 use octo_workflow::{Host, Request, Response};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -27,6 +28,8 @@ pub struct Journal {
     /// The children that have served the open turn.
     used: HashSet<AgentId>,
     open_steps: HashMap<u32, Value>,
+    /// The children whose worktrees the script itself dropped.
+    dropped: HashSet<AgentId>,
 }
 
 impl Journal {
@@ -36,6 +39,9 @@ impl Journal {
             Record::TurnOpened { .. } => self.used.clear(),
             Record::StepBegan { step, request, child } => {
                 self.used.extend(child);
+                if let Ok(Request::Discard { agent_id }) = Request::deserialize(&request) {
+                    self.dropped.extend(agent_id.parse::<AgentId>().ok());
+                }
                 self.open_steps.insert(step, request);
             }
             Record::StepEnded { step, child, result } => {
@@ -50,8 +56,14 @@ impl Journal {
         }
     }
 
-    fn reuse(&mut self, request: &Value) -> Option<(AgentId, Value)> {
-        self.finished.get(request)?.iter().find(|(child, _)| self.used.insert(*child)).cloned()
+    /// Not a child whose worktree the user has discarded: its work has to be done again.
+    fn reuse(&mut self, request: &Value, roster: &Roster) -> Option<(AgentId, Value)> {
+        let lost = |child| {
+            roster.get(child).is_some_and(|row| row.worktree == Some(WorktreeState::Discarded))
+                && !self.dropped.contains(&child)
+        };
+        let mut finished = self.finished.get(request)?.iter();
+        finished.find(|(child, _)| !lost(*child) && self.used.insert(*child)).cloned()
     }
 }
 
@@ -129,7 +141,8 @@ impl Steps {
     /// Gives the step's end, unless a new child is now at work on it.
     async fn spawn(&self, step: u32, request: &Value, arguments: Arguments) -> Option<Record> {
         let (journal, briefs, read_at) = &mut *self.memory.lock().await;
-        if let Some((child, value)) = journal.reuse(request) {
+        let reused = journal.reuse(request, &self.hub.state().ledger.roster);
+        if let Some((child, value)) = reused {
             return Some(Record::StepEnded { step, child: Some(child), result: Ok(value) });
         }
         // Whatever the script has waited for may have changed the files.

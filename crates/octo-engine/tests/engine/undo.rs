@@ -48,3 +48,21 @@ async fn a_turn_that_only_reads_takes_no_checkpoint() {
     world.run().await.close().await.unwrap();
     assert!(!world.settings.places.octo_home.join("snapshots").exists());
 }
+
+#[tokio::test]
+async fn a_writing_turn_frees_the_expired_checkpoints_of_other_projects() {
+    let (world, abandoned) = (World::new(), World::new());
+    let mut places = abandoned.settings.places.clone();
+    places.octo_home = world.settings.places.octo_home.clone();
+    abandoned.write("a.txt", "a");
+    let snapshots = octo_engine::snapshots_of(&places);
+    snapshots.begin_turn("old", "old").unwrap();
+    snapshots.end_turn("old").unwrap();
+    let store =
+        places.octo_home.join("snapshots").join(places.project_key()).join("snapshots/store");
+    let stamp = std::fs::File::open(store.join("swept")).unwrap();
+    stamp.set_modified(std::time::UNIX_EPOCH).unwrap();
+    world.model.plan(ROOT, steps![Call::write("b.txt", "b")]);
+    world.run().await.close().await.unwrap();
+    assert!(!store.exists());
+}

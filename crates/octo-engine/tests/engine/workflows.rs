@@ -166,3 +166,43 @@ async fn a_killed_run_gives_what_its_children_had_returned() {
     world.settle(&session).await;
     assert_holds(world.model.last(ROOT).last_result(), &["killed", "agent_2: FIRST-REPORT"]);
 }
+
+fn fails_once(world: &World, script: &str) {
+    world.model.plan(ROOT, steps![workflow(script)]);
+    world.model.plan("EDIT", steps![Call::write("a.txt", "a")]);
+    world.model.plan("FLAKY", steps![Step::attempts(steps![Reply::error(400, "no"), "mended"])]);
+}
+
+#[tokio::test]
+async fn a_run_whose_changes_were_undone_goes_on_only_after_a_redo() {
+    let world = World::new();
+    fails_once(&world, "await agent('EDIT'); await agent('FLAKY');");
+    let session = world.run().await;
+    assert_holds(world.model.last(ROOT).last_result(), &["agent_3 (general): failed"]);
+    session.undo(false).await.unwrap();
+    say(&session, 1, "again").await;
+    world.settle(&session).await;
+    let outcome = session.outcome(AgentId(1)).await.unwrap().unwrap();
+    assert_holds(&outcome.cause.unwrap(), &["undone", "octo undo --redo"]);
+    session.undo(true).await.unwrap();
+    say(&session, 1, "again").await;
+    world.settle(&session).await;
+    assert_eq!(statuses(&session), [Completed, Completed, Completed, Failed, Completed]);
+}
+
+#[tokio::test]
+async fn a_second_run_does_again_what_the_user_discarded_but_not_what_the_script_did() {
+    let world = World::new();
+    let script = "const edit = async (n) => { const w = await agent('EDIT ' + n, { isolation: 'worktree' }).settled(); return w.ok && w.id; };
+        await discard(await edit(1)); const id = await edit(2); await agent('FLAKY'); await apply(id);";
+    fails_once(&world, script);
+    let session = world.run().await;
+    session.send(Command::Discard { agent: AgentId(3) }).await.unwrap();
+    say(&session, 1, "again").await;
+    world.settle(&session).await;
+    assert_eq!(
+        statuses(&session)[1..],
+        [Completed, Completed, Completed, Failed, Completed, Completed]
+    );
+    assert_eq!(world.read("a.txt"), Some("a".into()));
+}
