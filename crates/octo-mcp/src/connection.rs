@@ -7,7 +7,8 @@ use std::time::Duration;
 use octo_protocol::text::one_line;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientCapabilities,
-    ClientConfig, ClientRequest, Implementation, ProtocolVersion, RequestId, ServerResult, Tool,
+    ClientConfig, ClientRequest, Implementation, PaginatedRequestParams, ProtocolVersion,
+    RequestId, ServerResult, Tool,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RunningService,
@@ -118,12 +119,28 @@ impl Connection {
         if self.service.peer_info().is_some_and(|server| server.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
-        match timeout(LIST_TIMEOUT, self.service.list_all_tools_with_max_pages(MOST_PAGES)).await {
-            Ok(Ok(list)) if list.items.len() <= MOST_TOOLS => Ok(list.items),
-            Ok(Ok(_)) => Err(format!("it has over {MOST_TOOLS} tools")),
-            Ok(Err(error)) => Err(self.explain(error).await),
-            Err(_) => Err(format!("it did not list its tools within {} s", LIST_TIMEOUT.as_secs())),
+        let late = |_| format!("it did not list its tools within {} s", LIST_TIMEOUT.as_secs());
+        timeout(LIST_TIMEOUT, self.all_pages()).await.map_err(late)?
+    }
+
+    /// The SDK's own loop would follow an empty cursor, with which some servers end the list.
+    async fn all_pages(&self) -> Result<Vec<Tool>, String> {
+        let (mut tools, mut cursor) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let request = PaginatedRequestParams::default().with_cursor(cursor);
+            let page = match self.service.list_tools(Some(request)).await {
+                Ok(page) => page,
+                Err(error) => return Err(self.explain(error).await),
+            };
+            tools.extend(page.tools);
+            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            if tools.len() > MOST_TOOLS {
+                return Err(format!("it has over {MOST_TOOLS} tools"));
+            } else if cursor.is_none() {
+                return Ok(tools);
+            }
         }
+        Err(format!("its list of tools has over {MOST_PAGES} pages"))
     }
 
     /// Dropping the call tells the server to cancel it. It is never repeated.

@@ -11,6 +11,7 @@ mod names;
 mod program;
 mod reply;
 mod schema;
+mod secrets;
 mod server;
 mod tool;
 mod variables;

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
 use crate::connection::Connection;
+use crate::secrets::Secrets;
 use crate::{Definition, RemoteTool, Reply};
 
 /// For this long a failed start is the answer, so that sixteen agents don't each try their own.
@@ -72,9 +73,10 @@ impl Server {
         let connection = self.connect().await?;
         let tools = match connection.tools().await {
             // It may have gone while nobody was using it.
-            Err(_) if connection.is_lost() => self.connect().await?.tools().await?,
-            listed => listed?,
+            Err(_) if connection.is_lost() => self.connect().await?.tools().await,
+            listed => listed,
         };
+        let tools = tools.map_err(|cause| self.without_secrets(cause))?;
         let name = self.name().to_owned();
         let rewritten = tokio::task::spawn_blocking(move || RemoteTool::all(&name, tools)).await;
         rewritten.map_err(|cause| cause.to_string())
@@ -92,7 +94,8 @@ impl Server {
         arguments: Map<String, Value>,
     ) -> Result<Reply, String> {
         let (name, arguments) = (tool.original.clone(), tool.restore(arguments));
-        self.connect().await?.call(name, arguments, self.definition.timeout).await
+        let reply = self.connect().await?.call(name, arguments, self.definition.timeout).await;
+        reply.map_err(|cause| self.without_secrets(cause))
     }
 
     /// The last to let go ends the server in good order, within a second. A mere drop kills it.
@@ -104,6 +107,10 @@ impl Server {
         }
     }
 
+    fn without_secrets(&self, cause: String) -> String {
+        Secrets::of(&self.definition, &self.surroundings.env).hide(cause)
+    }
+
     async fn connect(&self) -> Result<Arc<Connection>, String> {
         let mut link = self.link.lock().await;
         match &*link {
@@ -111,7 +118,8 @@ impl Server {
             Link::Failed { cause, at } if at.elapsed() < REST => return Err(cause.clone()),
             _ => *link = Link::Untried,
         }
-        let opened = Connection::open(&self.surroundings, &self.definition).await.map(Arc::new);
+        let opened = Connection::open(&self.surroundings, &self.definition).await;
+        let opened = opened.map(Arc::new).map_err(|cause| self.without_secrets(cause));
         *link = match opened.clone() {
             Ok(connection) => Link::Open(connection),
             Err(cause) => Link::Failed { cause, at: Instant::now() },

@@ -77,6 +77,8 @@ def handle(message, send):
         result = {"tools": TOOLS[start : start + 100]}
         if start + 100 < len(TOOLS):
             result["nextCursor"] = str(start + 100)
+        elif start:
+            result["nextCursor"] = ""  # As some servers mark the last page.
     else:
         result = call(params["name"], params.get("arguments"), params.get("_meta"), send)
     if MODE == "later":

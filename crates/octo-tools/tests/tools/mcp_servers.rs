@@ -170,3 +170,14 @@ async fn http_takes_headers_which_go_to_no_other_origin() {
     let failure = rig.root_agent.call("mcp__token__echo", json!({})).await.fails_with("refused");
     assert!(failure.contains(&origin) && !failure.contains("let-me-in"), "{failure}");
 }
+
+#[tokio::test]
+async fn a_failure_does_not_repeat_the_servers_own_token() {
+    let mut rig = Rig::new();
+    let (args, env) = (
+        ["-c", "echo bad $API_TOKEN for $TEAM >&2"],
+        json!({"API_TOKEN": "token-of-the-user", "TEAM": "the-whole-team"}),
+    );
+    rig.name_servers(json!({"a": {"command": "sh", "args": args, "env": env}}));
+    holds(&rig.connect().await[0], "bad [hidden by octo] for the-whole-team");
+}
