@@ -32,7 +32,8 @@ const exitCode = { type: ["integer", "null"], description: "Of the last run. Nul
 
 const WORKTREE = `You work in a git worktree: a copy of the project without its ignored files, so
 node_modules, virtual environments and build output are missing, and there may be no network. The
-main checkout has them, and you may read it but not write to it.`;
+main checkout has them, and you may read it but not write to it. Paths and commands start at your
+working directory, which may be a subfolder of the project.`;
 
 /** Drops a worktree. One with no changes is gone already. @param {string | null} id */
 async function drop(id) {
@@ -56,14 +57,14 @@ ${WORKTREE}
    generated and vendored files.`
   }
 2. ${test ? `The test command is: ${test}` : "Find the quickest command that would catch this change going wrong: tests, else a build or type check."}
-3. Make it run here. Link to the main checkout's dependencies or point the tools at them (\`git rev-parse
-   --git-common-dir\` leads there), and make sure that it tests this worktree's code, not that one's.
+3. Make it run here. Link to the main checkout's dependencies or point the tools at them (its path is
+   under Environment), and make sure that it tests this worktree's code, not that one's.
 4. Run it on the code as it is, and say whether it passes.`,
   {
     description: "Plan",
     isolation: "worktree",
     schema: record({
-      files: { type: "array", items: text("A path from the project's root") },
+      files: { type: "array", items: text("A path from your working directory") },
       setup: text("The exact commands that make a fresh worktree ready to test. Empty if none"),
       test: text("The test command"),
       passes: { type: "boolean", description: "True only if you ran it and it exited with 0" },
@@ -78,7 +79,8 @@ const command = test || plan.test;
 if (!plan.passes) {
   throw new Error(
     `nothing was changed, as \`${command}\` does not pass in a worktree even before the change. ` +
-      `Mend that, or give a "test" that passes. ${plan.notes}`,
+      'Mend that, or give a "test" that passes, and start a new run: resuming keeps this verdict. ' +
+      plan.notes,
   );
 }
 /** @type {string[]} */
@@ -100,7 +102,8 @@ ${plan.setup ? `To get ready to test:\n${plan.setup}\n` : ""}
 Edit another file only where yours can't work otherwise, and then as little as you can. Reformat
 nothing. After your last edit run \`${command}\`, which passed before the change. Mend what you broke,
 but never weaken or skip a test; if it still fails, say so. Last, check \`git status\` and remove the
-links and files that you made for testing: all that is left is merged into the user's project.
+links and files that you made for testing, ignored ones that you wrote too: all that is left is merged
+into the user's project.
 
 Your file: ${file}`,
     {

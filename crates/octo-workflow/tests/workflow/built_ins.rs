@@ -150,7 +150,7 @@ async fn migrate_applies_only_what_passed_and_keeps_the_rest() {
     assert_eq!(column(&result["failed"], "file"), json!(["red", "untested", "stuck", "crashed"]));
     assert_eq!(result["failed"][3]["id"], "agent_9");
     assert_eq!((&result["complete"], &result["together"]["passed"]), (&json!(false), &json!(true)));
-    for part in ["use let", "ln -s deps", "`make test`", "Your file: good"] {
+    for part in ["use let", "ln -s deps", "`make test`", "working directory", "Your file: good"] {
         assert_has(&host.prompts()[1], part);
     }
 }
