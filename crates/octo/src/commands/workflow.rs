@@ -73,6 +73,9 @@ async fn resume(mut setup: Setup, id: Option<&str>) -> anyhow::Result<Exit> {
         }
         None => latest_unfinished(&store, &setup)?,
     };
+    if run.status == Status::Killed {
+        return Err(usage("that run was killed, which is final. Start a new one"));
+    }
     let session = open_session(&mut setup, &store, Some(&stored)).await?;
     session.outside();
     let opening = async {

@@ -97,3 +97,15 @@ async fn workflows_are_listed_and_mistakes_in_one_are_placed() {
     world.run(&["workflow", "run", "map", "--args", "{oops"]).await.expect_error(2, &["--args"]);
     assert_eq!(world.model.requests().len(), 0);
 }
+
+#[tokio::test]
+async fn a_killed_workflow_is_not_offered_for_resuming() {
+    let world = World::new().await;
+    let script = serde_json::json!({"script": "await agent('STUCK');"});
+    let kill = Call::new("sub_agent_kill", serde_json::json!({"agent_id": "agent_1"}));
+    world.model.plan(ROOT, steps![Call::new("workflow", script).in_background(), kill]);
+    world.model.plan("STUCK", steps![Step::hang()]);
+    world.ok(&[ROOT]).await;
+    let id = world.latest_session().await;
+    world.run(&["workflow", "resume", &id]).await.expect_error(2, &["killed", "new one"]);
+}
