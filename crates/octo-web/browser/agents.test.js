@@ -98,3 +98,10 @@ scenario("agent types show their source, tools and errors", async (world, page) 
   assert.deepEqual(await audit.locator(".tools code").allInnerTexts(), ["read_file"]);
   assert.match(await page.locator(".banner.bad").innerText(), /broken\.md.*read_only/s);
 });
+
+scenario("an approval says when a command's end may be out of sight", async (world, page) => {
+  const command = `echo ${"a ".repeat(2000)}; touch end`;
+  world.model.plans.set("ROOT", [[call("terminal", { command, unsandboxed: true })]]);
+  await say(page, "ROOT");
+  await page.locator(".question h2").getByText(`${command.length} characters`).waitFor();
+});

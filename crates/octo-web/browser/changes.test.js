@@ -57,6 +57,7 @@ scenario("a workflow shows its agents by phase, and is stopped", async (world, p
   await page.getByText("waiting for 1 workflow").waitFor();
   const order = /audit.*Plan.*Read.*1 completed.*Reader.*<b>Check.*1 running.*Checker/s;
   assert.match((await page.locator("[data-region=working]").textContent()) ?? "", order);
+  assert.ok(await page.locator(".served", { hasText: "Reader" }).isHidden());
   assert.equal(await page.locator(".stage[aria-current] b").innerText(), "<b>Check");
 
   await page.getByRole("link", { name: "Timeline" }).click();
@@ -94,3 +95,21 @@ scenario("a session keeps its temporary files, until it is handed over", async (
   assert.deepEqual(await once(world.octo(...words, "GO ON"), "exit"), [0, null]);
   await page.getByText("THREE").waitFor();
 });
+
+scenario(
+  "a workflow run in a terminal is watched, and can't be stopped here",
+  async (world, page) => {
+    const held = gate();
+    world.model.plans.set("TASK-A", [[held, "REPORT"]]);
+    world.write(".octo/workflows/audit.js", `phase("Read"); return await agent("TASK-A");`);
+    const exited = once(world.octo("workflow", "run", "audit"), "exit");
+    await page.locator(".session").click();
+    await page.locator(".stage", { hasText: "1 running" }).waitFor();
+    assert.ok(await page.getByRole("button", { name: "Stop agent_1" }).isHidden());
+    held.open();
+    assert.deepEqual(await exited, [0, null]);
+    await page.locator("[data-region=finished] .run", { hasText: "completed" }).waitFor();
+    await page.locator(".column").getByRole("link", { name: "audit" }).click();
+    await page.locator(".reply", { hasText: "REPORT" }).waitFor();
+  },
+);

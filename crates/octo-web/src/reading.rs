@@ -43,11 +43,14 @@ pub struct Reading {
     pub draft: Draft,
     pub timeline: Timeline,
     pub warnings: Vec<String>,
+    /// A workflow's value, as JSON. Its transcript has no item for that.
+    pub returned: Option<String>,
     stored: Roster,
     phases: Phases,
-    /// What came of each of this agent's calls, by its reply and its id.
+    /// What came of each of this agent's calls, by the entry that made it and its id.
     calls: HashMap<(Seq, String), CallLinks>,
-    last_reply: Seq,
+    /// The entry that made each of its open calls.
+    open_calls: HashMap<String, Seq>,
     open_turns: HashSet<AgentId>,
 }
 
@@ -70,10 +73,11 @@ impl Reading {
             draft: Draft::default(),
             timeline: Timeline::default(),
             warnings: Vec::new(),
+            returned: None,
             stored: Roster::default(),
             phases: Phases::default(),
             calls: HashMap::new(),
-            last_reply: 0,
+            open_calls: HashMap::new(),
             open_turns: HashSet::new(),
         }
     }
@@ -196,18 +200,36 @@ impl Reading {
             Record::TurnEnded(_) => drop(self.open_turns.remove(&entry.agent)),
             _ => {}
         }
-        let (own, reply) = (entry.agent == self.transcript.agent(), self.last_reply);
+        if let Record::TurnEnded(outcome) = &entry.record
+            && entry.agent == self.transcript.agent()
+            && self.stored.get(entry.agent).is_some_and(|row| row.is_workflow)
+        {
+            self.returned = (outcome.status == Status::Completed).then(|| outcome.report.clone());
+        }
+        self.link(entry);
+    }
+
+    fn link(&mut self, entry: &Entry) {
+        let own = entry.agent == self.transcript.agent();
         match &entry.record {
-            Record::Reply(_) if own => self.last_reply = entry.seq,
-            Record::CallEnded { result, .. } if own => {
-                self.calls.entry((reply, result.call_id.clone())).or_default().ended =
-                    Some(entry.seq);
+            Record::Reply(reply) if own => {
+                self.open_calls.extend(reply.calls().map(|call| (call.id.clone(), entry.seq)))
+            }
+            Record::OutsideCall(call) if own => {
+                self.open_calls.insert(call.id.clone(), entry.seq);
+            }
+            Record::CallEnded { result, .. } | Record::OutsideResult { result, .. } if own => {
+                if let Some((id, made)) = self.open_calls.remove_entry(&result.call_id) {
+                    self.calls.entry((made, id)).or_default().ended = Some(entry.seq);
+                }
             }
             Record::TurnOpened { call_id: Some(id), .. }
             | Record::Mail { call_id: Some(id), .. }
                 if self.transcript.agent().is_root() =>
             {
-                self.calls.entry((reply, id.clone())).or_default().child = Some(entry.agent);
+                if let Some(&made) = self.open_calls.get(id) {
+                    self.calls.entry((made, id.clone())).or_default().child = Some(entry.agent);
+                }
             }
             _ => {}
         }

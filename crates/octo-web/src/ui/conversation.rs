@@ -9,6 +9,7 @@ use maud::{Markup, html};
 use octo_protocol::{AgentId, AgentRow, Seq, Status, now_ms, text};
 use octo_store::SessionInfo;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::live::Frame;
 use super::{fleet, session};
@@ -132,7 +133,28 @@ fn draft(reading: &Reading) -> Vec<(&'static str, Markup)> {
     if !text.is_empty() {
         parts.push(("text", html! { article.item.reply { (items::prose(text)) } }));
     }
+    if let Some(json) = &reading.returned {
+        parts.push(("value", html! { article.item.reply { (value(json)) } }));
+    }
+    let workflow = reading.roster.children().iter().find(|row| row.is_workflow);
+    if let Some(run) = workflow
+        .filter(|_| reading.transcript.items.is_empty() && reading.transcript.agent().is_root())
+    {
+        let link =
+            html! { a href={"/s/" (reading.info.id) "/agents/" (run.id)} { (fleet::label(run)) } };
+        parts.push(("run", html! { p.empty { "No messages yet. This session is a run of the workflow " (link) "." } }));
+    }
     parts
+}
+
+fn value(json: &str) -> Markup {
+    match serde_json::from_str(json) {
+        Ok(Value::String(text)) => items::prose(&text),
+        parsed => {
+            let shown = parsed.map_or_else(|_| json.into(), |value| format!("{value:#}"));
+            html! { div.prose { (code::block("json", &items::cut(&shown))) } }
+        }
+    }
 }
 
 fn activity(reading: &Reading, row: &AgentRow) -> Option<Markup> {

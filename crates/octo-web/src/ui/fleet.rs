@@ -182,7 +182,7 @@ fn actions(reading: &Reading, row: &AgentRow, watched: bool) -> Markup {
                 data-call={"POST /api/sessions/" (id) "/agents/" (agent) "/background"}
                 title="Move to the background" aria-label={"Move " (agent) " to the background"} { (Icon::Background) }
             button.quiet type="button" data-dialog={"/ui/s/" (id) "/kill/" (agent)}
-                title=(verb) aria-label={(verb) " " (agent)} { @if row.is_workflow { (Icon::Stop) } @else { (Icon::Cross) } }
+                title=(verb) aria-label={(verb) " " (agent)} { @if row.is_workflow { (Icon::Stop) (verb) } @else { (Icon::Cross) } }
         }
     }
 }

@@ -32,6 +32,7 @@ fn question(reading: &Reading, open: &OpenQuestion) -> Markup {
                 @if let Subject::Command(command) = &question.subject {
                     // Its end may be scrolled out of sight.
                     @if let lines @ 4.. = command.lines().count() { span.tag.bad { (lines) " lines" } }
+                    @else if let length @ 300.. = command.chars().count() { span.tag.bad { (length) " characters" } }
                 }
                 @if more > 0 { span.tag { (more) " more" } }
             }

@@ -54,3 +54,17 @@ async fn editing_one_of_several_waiting_messages_keeps_those_before_it() {
         world.make(&format!("{source}/branch"), json!({"message_id": 3, "text": "NEW"})).await;
     assert_eq!(texts(&world.settled(&branch).await), [ROOT, "ONE", "KEPT\n\nNEW", "TWO"]);
 }
+
+#[tokio::test]
+async fn a_branch_from_another_programs_call_has_that_calls_result() {
+    let world = World::new().await;
+    world.model.plan("CHILD", steps!["REPORT"]);
+    let session = world.foreign_session().await;
+    let arguments = json!({"subagent_type": "explore", "prompt": "CHILD"}).to_string();
+    let call = octo_protocol::Call { id: "a".into(), name: "sub_agent".into(), arguments };
+    session.outside().call(call, Default::default()).await;
+    session.close().await.unwrap();
+    let branch = format!("sessions/{}/branch", session.id());
+    let copy = world.get(&world.make(&branch, json!({"message_id": 0})).await).await;
+    assert!(copy["messages"][0]["result"].to_string().contains("REPORT"), "{copy}");
+}

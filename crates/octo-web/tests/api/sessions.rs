@@ -2,7 +2,7 @@ use octo_testkit::{Call, Step, steps, until};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::world::{ROOT, World, texts};
+use crate::world::{PATIENCE, ROOT, World, texts};
 
 #[tokio::test]
 async fn a_session_is_listed_at_once_and_runs_in_its_own_folder() {
@@ -99,4 +99,29 @@ async fn bad_requests_say_why_and_leave_no_session_behind() {
         );
     }
     assert_eq!(world.get("sessions").await.as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_page_keeps_its_session_only_until_it_is_closed() {
+    let world = World::new().await;
+    let start = async || world.settled(&world.start().await).await["id"].clone();
+    let is_kept = |id: &serde_json::Value| world.store.is_driven(id.as_str().unwrap());
+    let shown = start().await;
+    let live = format!("/ui/s/{}/live?view=head", shown.as_str().unwrap());
+    let page = world.stranger(Method::GET, &live).bearer_auth(&world.token).send().await.unwrap();
+    let unseen = start().await;
+    for _ in 0..8 {
+        start().await;
+    }
+    until("the one that no page shows is free", || !is_kept(&unseen)).await;
+    assert!(is_kept(&shown));
+    drop(page);
+    tokio::time::timeout(PATIENCE, async {
+        while is_kept(&shown) {
+            start().await;
+            tokio::time::sleep(PATIENCE / 200).await;
+        }
+    })
+    .await
+    .unwrap();
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use octo_catalog::Places;
-use octo_engine::{EngineError, Settings};
+use octo_engine::{EngineError, Session, Settings};
 use octo_model::Providers;
 use octo_protocol::ModelId;
 use octo_store::Store;
@@ -25,8 +25,10 @@ pub struct World {
     pub origin: String,
     pub token: String,
     client: Client,
+    host: Scripted,
 }
 
+#[derive(Clone)]
 struct Scripted {
     home: PathBuf,
     providers: Arc<Providers>,
@@ -55,15 +57,22 @@ impl World {
         let providers = Providers::new(keys, BTreeMap::new(), BTreeMap::new(), model.transport());
         let host = Scripted { home: scratch.home.clone(), providers: Arc::new(providers) };
         let store = Store::open(&scratch.home.join(".octo")).unwrap();
-        let id = ModelId { provider: "anthropic".into(), model: "large".into() };
-        let server = Server::bind(host, store.clone(), id, scratch.project.clone(), Some(0));
+        let id = model_id();
+        let server =
+            Server::bind(host.clone(), store.clone(), id, scratch.project.clone(), Some(0));
         let server = server.await.unwrap();
         let url = server.url();
         let (origin, token) = url.split_once("/?token=").unwrap();
         tokio::spawn(server.run(std::future::pending()));
         let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
         let client = client.timeout(PATIENCE).build().unwrap();
-        Self { model, scratch, store, origin: origin.into(), token: token.into(), client }
+        Self { model, scratch, store, origin: origin.into(), token: token.into(), client, host }
+    }
+
+    /// A session that the server does not drive.
+    pub async fn foreign_session(&self) -> Session {
+        let settings = self.host.settings(&self.scratch.project, None).unwrap();
+        Session::create(settings, &self.store, model_id()).await.unwrap()
     }
 
     pub fn stranger(&self, method: Method, path: &str) -> RequestBuilder {
@@ -112,6 +121,10 @@ impl World {
         self.post(&format!("{session}/messages"), json!({"text": text})).await;
         self.settled(session).await
     }
+}
+
+fn model_id() -> ModelId {
+    ModelId { provider: "anthropic".into(), model: "large".into() }
 }
 
 pub async fn answer(request: RequestBuilder) -> (u16, Value) {
