@@ -19,7 +19,7 @@ fn rejected<T>(why: impl Into<String>) -> Result<T, EngineError> {
 pub fn check_message(text: &str) -> Result<(), EngineError> {
     match text.trim().len() {
         0 => rejected("the message is empty"),
-        ..=MESSAGE_BYTES => Ok(()),
+        1..=MESSAGE_BYTES => Ok(()),
         _ => rejected("the message is over 8 MB. Put the text in a file, and name the file"),
     }
 }

@@ -31,7 +31,8 @@ pub enum StoreError {
     #[error("several session ids start with `{0}`. Give more of the id")]
     Ambiguous(String),
     #[error(
-        "session {id} is in use by another octo (process {process}). Let that one finish, or quit it first"
+        "session {id} is in use by another octo (process {process}). Let that one finish, or quit it first. \
+         If it is `octo serve`, choose \"Hand over to a terminal\" in the session's menu"
     )]
     Driven { id: String, process: String },
 }

@@ -44,6 +44,7 @@ pub struct BranchPoint {
 pub struct Summary {
     /// The root's, or `running` while any agent is at work.
     pub status: Status,
+    pub provider: String,
     pub model: String,
     pub children: u32,
     pub usage: Usage,

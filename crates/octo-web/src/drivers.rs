@@ -98,7 +98,8 @@ impl Drivers {
             return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, why));
         }
         let session = Session::create(self.settings(cwd, None).await?, &self.store, model).await?;
-        let (status, model, usage) = (Status::Completed, session.model().model, Usage::default());
+        let (status, usage) = (Status::Completed, Usage::default());
+        let ModelId { provider, model } = session.model();
         let info = SessionInfo {
             id: session.id().into(),
             cwd: cwd.to_string_lossy().into(),
@@ -106,7 +107,7 @@ impl Drivers {
             created_ms: now_ms(),
             updated_ms: now_ms(),
             branched_from: None,
-            summary: Summary { status, model, children: 0, usage },
+            summary: Summary { status, provider, model, children: 0, usage },
         };
         self.adopt(session, Some(info.clone())).await?;
         Ok(info)

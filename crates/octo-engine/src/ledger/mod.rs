@@ -140,6 +140,7 @@ impl Ledger {
             (if busy { Status::Running } else { at_rest }, self.roster.children().len() as u32);
         Some(Summary {
             status,
+            provider: root.model.provider.clone(),
             model: root.model.model.clone(),
             children,
             usage: self.roster.usage,
@@ -176,11 +177,11 @@ impl Ledger {
                     (turn.step, turn.origin) = (Some((id, *step)), origin);
                 }
             }
-            Record::OutsideCall(call) => {
-                if self.roster.root().is_some_and(|root| root.open_calls.is_empty()) {
-                    self.links.clear();
-                    self.origin = Origin { seq, label: text::call(call) };
-                }
+            Record::OutsideCall(call)
+                if self.roster.root().is_some_and(|root| root.open_calls.is_empty()) =>
+            {
+                self.links.clear();
+                self.origin = Origin { seq, label: text::call(call) };
             }
             Record::OutsideResult { delivers, .. } => {
                 delivers.iter().for_each(|turn| drop(self.owed.remove(turn)))

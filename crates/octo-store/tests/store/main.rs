@@ -15,7 +15,13 @@ fn say(log: &Log, seq: u64, agent: u32, text: &str, status: Status) {
     let entry = Arc::new(Entry { seq, at_ms: seq, agent: AgentId(agent), record });
     log.append(
         &[entry],
-        Summary { status, model: "m".into(), children: 0, usage: Usage::default() },
+        Summary {
+            status,
+            provider: "p".into(),
+            model: "m".into(),
+            children: 0,
+            usage: Usage::default(),
+        },
     );
 }
 

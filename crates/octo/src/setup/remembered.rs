@@ -1,6 +1,6 @@
 //! What a resumed session keeps of its earlier runs' choices.
 //!
-//! Its log has the provider and the model. An address from `--base-url` is kept among its working
+//! The store has the provider and the model. An address from `--base-url` is kept among its working
 //! files, or a plain `--continue` would send a local server's conversation to the provider's
 //! usual host.
 
@@ -10,8 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use octo_model::Provider;
-use octo_protocol::{AgentId, Roster};
-use octo_store::{Selection, Store};
+use octo_store::{Store, StoreError, Summary};
 
 use super::Choices;
 
@@ -21,23 +20,17 @@ fn address_file(store: &Store, session: &str, provider: &str) -> PathBuf {
 }
 
 pub fn recall(store: &Store, session: &str) -> anyhow::Result<Choices> {
-    let mut roster = Roster::default();
-    let of_root = Selection { agent: Some(AgentId::ROOT), after: 0 };
-    store.read(session, of_root, |entry| roster.apply_entry(&entry))?;
-    let Some(id) = roster.root().map(|root| root.model.clone()) else {
-        return Ok(Choices::default());
+    let Summary { provider, model, .. } = match store.find(session) {
+        // A session is stored with its first message.
+        Err(StoreError::NoSession(_)) => return Ok(Choices::default()),
+        found => found?.summary,
     };
-    let file = address_file(store, session, &id.provider);
+    let file = address_file(store, session, &provider);
     let base_url = match fs::read_to_string(&file) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         address => Some(address.with_context(|| format!("cannot read {}", file.display()))?),
     };
-    Ok(Choices {
-        provider: Some(id.provider),
-        model: Some(id.model),
-        base_url,
-        ..Choices::default()
-    })
+    Ok(Choices { provider: Some(provider), model: Some(model), base_url, ..Choices::default() })
 }
 
 /// Keeps the address without the parts that may hold a secret.
