@@ -9,7 +9,6 @@ mod branch;
 mod checkpoints;
 mod control;
 mod delegation;
-mod engine;
 mod error;
 mod feed;
 mod hub;
@@ -27,7 +26,6 @@ mod worktree;
 
 pub use branch::branch;
 pub use checkpoints::snapshots_of;
-pub use engine::{Engine, SettingsFor};
 pub use error::EngineError;
 pub use feed::Feed;
 pub use outside::Outside;

@@ -1,11 +1,11 @@
-//! An engine that runs the scenario in the scratch project, for any front end.
+//! The settings that run the scenario in the scratch project, for any front end.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use octo_catalog::Places;
-use octo_engine::{DEFAULT_MAX_SUB_AGENTS, Engine, Settings};
+use octo_engine::{DEFAULT_MAX_SUB_AGENTS, Settings};
 use octo_model::{ModelConfig, ModelId, Prices, Providers};
 use octo_sandbox::Sandbox;
 use octo_store::Store;
@@ -18,7 +18,9 @@ const MODEL: &str = "scripted";
 
 /// Dropping it removes the project and its sessions.
 pub struct Stage {
-    pub engine: Engine,
+    pub settings: Settings,
+    pub store: Store,
+    pub model: ModelId,
     scratch: Scratch,
 }
 
@@ -54,8 +56,7 @@ impl Stage {
             attended: true,
         };
         let model = ModelId { provider: "anthropic".into(), model: MODEL.into() };
-        let engine = Engine { store, model, settings_for: Arc::new(move |_| Ok(settings.clone())) };
-        Ok(Self { engine, scratch })
+        Ok(Self { settings, store, model, scratch })
     }
 
     pub fn project(&self) -> &Path {

@@ -1,9 +1,8 @@
 //! The tour in the terminal UI.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 
-use octo_engine::{Engine, EngineError, Settings};
+use octo_engine::{EngineError, Settings};
 use octo_protocol::ModelId;
 use octo_store::SessionInfo;
 use octo_tui::{Host, Launch};
@@ -15,13 +14,13 @@ const ADVICE: &str = "Press enter to send the prompt below. While the agents wor
     enter to watch one, type to steer it, or move them to the background.";
 
 struct Tour {
-    engine: Engine,
-    project: PathBuf,
+    settings: Settings,
+    model: ModelId,
 }
 
 impl Host for Tour {
     fn prepare(&mut self, _: Option<&SessionInfo>) -> Result<(Settings, ModelId), EngineError> {
-        Ok(((self.engine.settings_for)(&self.project)?, self.engine.model.clone()))
+        Ok((self.settings.clone(), self.model.clone()))
     }
 }
 
@@ -31,8 +30,8 @@ pub async fn run(stage: &Stage) -> anyhow::Result<()> {
         "the tour needs a terminal"
     );
     let launch = Launch {
-        host: Box::new(Tour { engine: stage.engine.clone(), project: stage.project().into() }),
-        store: stage.engine.store.clone(),
+        host: Box::new(Tour { settings: stage.settings.clone(), model: stage.model.clone() }),
+        store: stage.store.clone(),
         session: None,
         notes: vec![scenario::LABEL.into(), ADVICE.into()],
         draft: scenario::PROMPT.into(),

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use octo_engine::{Engine, EngineError, Settings};
+use octo_engine::{EngineError, Settings};
 use octo_web::{Greeting, Host, Server};
 
 use crate::scenario;
 use crate::stage::Stage;
 
-struct Tour(Engine);
+struct Tour(Settings);
 
 impl Host for Tour {
-    fn settings(&self, cwd: &Path, _: Option<&str>) -> Result<Settings, EngineError> {
-        (self.0.settings_for)(cwd)
+    fn settings(&self, _: &Path, _: Option<&str>) -> Result<Settings, EngineError> {
+        Ok(self.0.clone())
     }
 
     fn greeting(&self) -> Greeting {
@@ -21,8 +21,8 @@ impl Host for Tour {
 }
 
 pub async fn run(stage: &Stage) -> anyhow::Result<()> {
-    let Engine { store, model, .. } = stage.engine.clone();
-    let host = Tour(stage.engine.clone());
+    let (store, model) = (stage.store.clone(), stage.model.clone());
+    let host = Tour(stage.settings.clone());
     let server = Server::bind(host, store, model, stage.project().into(), None).await?;
     println!("{}", server.url());
     eprintln!("Open that address, and send the prompt that waits there. Ctrl+C ends the tour.");
