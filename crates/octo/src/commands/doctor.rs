@@ -98,9 +98,9 @@ async fn provider(setup: &mut Setup) -> anyhow::Result<String> {
     if let Some(ready) = setup.ready_local(&session, &Absent).await? {
         return Ok(format!("local: {ready}"));
     }
-    let (settings, id) = setup.headless(&session)?;
-    let address = settings.providers.get(&id.provider)?.address();
-    let key = settings.providers.key_source(&id.provider);
+    let (providers, id) = setup.root_model(&session)?;
+    let address = providers.get(&id.provider)?.address();
+    let key = providers.key_source(&id.provider);
     let key = key.map_or("no key".into(), |source| format!("the key in {source}"));
     Ok(format!("{}: {} at {address}, with {key}. No request was sent", id.provider, id.model))
 }

@@ -37,6 +37,10 @@ pub struct Choices {
     #[arg(long, global = true, value_name = "BOOL", value_parser = switch, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub allow_network: Option<bool>,
+    /// Where the host refuses namespaces, run a writing agent's commands without asking
+    #[arg(long, global = true, value_name = "BOOL", value_parser = switch, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub accept_reduced_sandbox: Option<bool>,
     /// One more writable folder; may be repeated
     #[arg(long = "add-dir", global = true, value_name = "DIR")]
     pub add_dirs: Vec<PathBuf>,
@@ -72,6 +76,7 @@ impl Choices {
             base_url: variable("OCTO_BASE_URL", web_address)?,
             permission_mode: variable("OCTO_PERMISSION_MODE", permission_mode)?,
             allow_network: variable("OCTO_ALLOW_NETWORK", switch)?,
+            accept_reduced_sandbox: variable("OCTO_ACCEPT_REDUCED_SANDBOX", switch)?,
             // In `PATH` an empty entry means the working directory. Here it must grant nothing.
             add_dirs: add_dirs.filter(|folder| !folder.as_os_str().is_empty()).collect(),
             max_sub_agents: variable("OCTO_MAX_SUB_AGENTS", amount)?,

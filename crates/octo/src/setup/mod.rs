@@ -74,9 +74,14 @@ impl Setup {
         self.pick(|source| source.output_format).unwrap_or_default()
     }
 
+    /// The root's model, and the providers with the addresses that a run would use.
+    pub fn root_model(&self, session: &Choices) -> anyhow::Result<(Providers, ModelId)> {
+        model::choose(self, session)
+    }
+
     /// The settings of a run that nobody attends, and its root's model.
     pub fn headless(&self, session: &Choices) -> anyhow::Result<(Settings, ModelId)> {
-        let (providers, model) = model::choose(self, session)?;
+        let (providers, model) = self.root_model(session)?;
         let settings = Settings {
             places: self.places.clone(),
             tools: octo_tools::Settings {
@@ -102,7 +107,7 @@ impl Setup {
             add_dirs: self.added_folders()?,
             allow: self.config.allowed(),
             deny: self.config.denied(),
-            accept_reduced_sandbox: self.config.accept_reduced_sandbox,
+            accept_reduced_sandbox: self.pick(|it| it.accept_reduced_sandbox).unwrap_or(false),
             max_commands: self.config.max_commands.map(count),
             ..octo_tools::Settings::new(Arc::new(sandbox))
         })

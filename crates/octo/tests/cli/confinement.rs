@@ -166,3 +166,15 @@ async fn a_lesser_sandbox_is_announced_and_runs_commands_only_once_accepted() {
         assert!(runs || run.err.contains("sandbox"), "{}", run.err);
     }
 }
+
+#[tokio::test]
+async fn the_flag_that_a_reduced_sandbox_names_accepts_it() {
+    let world = World::new().await;
+    world.child_calls("general", [Call::shell("touch ran")]);
+    world.configure("max_sandbox_level = \"reduced\"");
+    let flag = "--accept-reduced-sandbox";
+    assert!(world.ok(&[ROOT]).await.err.contains(flag));
+    assert_eq!(world.scratch.read("ran"), None);
+    world.ok(&[flag, ROOT]).await;
+    assert!(world.scratch.read("ran").is_some());
+}

@@ -34,6 +34,15 @@ async fn every_problem_is_reported_and_nothing_is_downloaded() {
 }
 
 #[tokio::test]
+async fn a_missing_folder_is_reported_once_and_hides_no_provider() {
+    let world = World::new().await;
+    world.configure("add_dirs = [\"~/absent\"]");
+    let report = world.run(&["doctor"]).await.expect(1).out;
+    assert_eq!(report.matches("~/absent").count(), 1, "{report}");
+    assert_has(&report, &["anthropic: root-model"]);
+}
+
+#[tokio::test]
 async fn bash_completes_commands_and_flags() {
     let world = World::new().await;
     let script = world.ok(&["completions", "bash"]).await.out;
