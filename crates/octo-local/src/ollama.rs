@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 
 use crate::api::Api;
 use crate::host::Ready;
-use crate::sizing::{FAIR_WINDOW, USUAL_MODELS, USUAL_SLOTS, WINDOW, check_window, usual_model};
+use crate::sizing::{
+    FAIR_WINDOW, LEAST_WINDOW, USUAL_MODELS, USUAL_SLOTS, WINDOW, check_window, usual_model,
+};
 use crate::{User, how_to_agree, pull};
 
 pub const PROBE: &str = "/api/tags";
@@ -49,6 +51,10 @@ impl Models {
 impl Details {
     fn has_tools(&self) -> bool {
         self.capabilities.iter().any(|ability| ability == "tools")
+    }
+
+    fn suits_agents(&self) -> bool {
+        self.has_tools() && self.trained_window().is_none_or(|window| window >= LEAST_WINDOW)
     }
 
     fn trained_window(&self) -> Option<u64> {
@@ -104,8 +110,11 @@ impl Ollama {
         let usual = usual.filter_map(|usual| self.installed.find(usual.name));
         for model in usual.chain(&self.installed.models).filter(|it| it.remote_host.is_none()) {
             // One damaged model must not hide the others.
-            if let Some(details) = self.details(&model.name).await.ok().filter(Details::has_tools) {
-                return self.load(&model.name, &details, user).await.map(Some);
+            let details = self.details(&model.name).await.ok();
+            if let Some(details) = details.filter(Details::suits_agents) {
+                return self.load(&model.name, &details, user).await.map(Some).map_err(|problem| {
+                    format!("{problem}. To use another model, name it with --model")
+                });
             }
         }
         Ok(None)

@@ -74,7 +74,8 @@ impl Fake {
         Self::answering(world, "/props", properties).await
     }
 
-    /// A model's name says what it is: `plain` has no tools, `cloud` is remote, `broken` fails to pull.
+    /// A model's name says what it is: `plain` has no tools, `cloud` is remote, `broken` fails to
+    /// pull, `short` was trained for a small window, and `huge` fails to load.
     pub async fn ollama(world: &World, window: u64, models: &[&str]) -> Self {
         let mut models: BTreeMap<_, _> = models.iter().map(|it| (it.to_string(), window)).collect();
         Self::start(world, move |path, body| {
@@ -88,6 +89,11 @@ impl Fake {
                     json!({"models": models.iter().map(entry).collect::<Vec<_>>()})
                 }
                 "/api/show" if name.contains("plain") => json!({"capabilities": ["completion"]}),
+                "/api/show" if name.contains("short") => {
+                    let info = json!({"general.architecture": "a", "a.context_length": 4096});
+                    json!({"capabilities": ["tools"], "model_info": info})
+                }
+                "/api/generate" if name.contains("huge") => return None,
                 "/api/show" => json!({"capabilities": ["completion", "tools"]}),
                 "/api/generate" => json!({"done": true}),
                 "/api/create" => {

@@ -25,6 +25,18 @@ async fn with_no_key_a_running_ollama_serves_a_local_model_that_has_tools() {
 }
 
 #[tokio::test]
+async fn an_unfit_model_that_the_user_did_not_name_is_no_dead_end() {
+    let world = World::new().await;
+    let ollama = Fake::ollama(&world, 32768, &["a-short:1b", "coder:7b"]).await;
+    run(&mut octo_among(&world, &[&ollama], &[ROOT])).await.expect(0);
+    assert_eq!(world.model.last(ROOT).model, "coder:7b");
+
+    let ollama = Fake::ollama(&world, 32768, &["a-huge:70b", "coder:7b"]).await;
+    let failed = run(&mut octo_among(&world, &[&ollama], &["--provider", "local", ROOT])).await;
+    failed.expect_error(2, &["could not load a-huge:70b", "--model"]);
+}
+
+#[tokio::test]
 async fn a_key_wins_and_no_server_is_probed() {
     let world = World::new().await;
     let ollama = Fake::ollama(&world, 32768, &["coder:7b"]).await;
