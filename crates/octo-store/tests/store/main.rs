@@ -8,6 +8,7 @@ use std::sync::Arc;
 use octo_protocol::{AgentId, Entry, Record, Source, Status, Usage};
 use octo_store::{Log, Selection, Store, StoreError, Summary};
 use rusqlite::Connection;
+use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 fn say(log: &Log, seq: u64, agent: u32, text: &str, status: Status) {
@@ -152,4 +153,26 @@ fn processes_that_start_together_share_one_new_store() {
             Vec::from_iter((0..8).map(|_| scope.spawn(|| Store::open(home.path())?.list(None, 1))));
         opening.into_iter().for_each(|thread| assert_eq!(thread.join().unwrap(), Ok(Vec::new())));
     });
+}
+
+#[test]
+fn a_store_of_the_first_format_opens_whole() {
+    let home = tempdir().unwrap();
+    let old = Connection::open(file(&home)).unwrap();
+    old.execute_batch(include_str!("../../migrations/1-sessions.sql")).unwrap();
+    old.execute_batch(include_str!("format-1.sql")).unwrap();
+    let mut stored = old.prepare("SELECT record FROM entries ORDER BY seq").unwrap();
+    let stored = stored.query_map([], |row| row.get::<_, String>(0)).unwrap();
+    let stored: Vec<Value> =
+        stored.map(|json| serde_json::from_str(&json.unwrap()).unwrap()).collect();
+
+    let (store, mut read) = (Store::open(home.path()).unwrap(), Vec::new());
+    store.read("first", Selection::default(), |entry| read.push(json!(entry.record))).unwrap();
+    assert_eq!(read.len(), stored.len());
+    read.iter().zip(&stored).for_each(|(read, stored)| assert_eq!(read, stored));
+    let [session] = &store.search("HELLO", 9).unwrap()[..] else { panic!("not one session") };
+    assert_eq!(
+        (session.summary.usage.total(), session.branched_from.as_ref().unwrap().seq),
+        (100, 7)
+    );
 }
