@@ -78,7 +78,9 @@ def main(output):
     add_vocabulary(writer, config, read_json("tokenizer.json"))
     names = gguf.get_tensor_name_map(ARCHITECTURE, config["num_hidden_layers"])
     for name, weights in tensors(config):
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = (
+            gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        )
         name = names.get_name(name, try_suffixes=[".weight"])
         writer.add_tensor(name, gguf.quantize(weights, kind), raw_dtype=kind)
     writer.write_header_to_file()
