@@ -9,6 +9,8 @@ use crate::{Block, Call, Content, Progress, Stop, ToolUse, Usage};
 
 /// What a block counts for beside its content, which bounds how many there can be.
 const BLOCK_OVERHEAD: usize = 4096;
+/// Of a block's opaque data. A stored reply nests it further, and serde_json reads only 128 levels.
+const MAX_OPAQUE_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -133,6 +135,10 @@ impl<'a> Draft<'a> {
             Kind::Reasoning => !block.text.is_empty() || block.opaque.is_some(),
             Kind::Call => true,
         });
+        if blocks.iter().flat_map(|block| &block.opaque).any(|data| depth(data) > MAX_OPAQUE_DEPTH)
+        {
+            return Err("its JSON is nested too deeply");
+        }
         let before = blocks.len();
         if tools == ToolUse::Forbidden || matches!(stop, Stop::Refused(_)) {
             blocks.retain(|block| block.kind != Kind::Call);
@@ -173,6 +179,15 @@ impl DraftBlock {
         };
         Block { content, opaque: self.opaque }
     }
+}
+
+fn depth(value: &Value) -> usize {
+    let deepest = match value {
+        Value::Array(items) => items.iter().map(depth).max(),
+        Value::Object(members) => members.values().map(depth).max(),
+        _ => None,
+    };
+    deepest.map_or(0, |depth| depth + 1)
 }
 
 pub fn check_json(text: &str) -> serde_json::Result<IgnoredAny> {

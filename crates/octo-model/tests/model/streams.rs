@@ -194,3 +194,18 @@ async fn unknown_events_and_blocks_are_ignored() {
         parse(MESSAGES, message(&[server_tool, text_block(1, "Hi")], "end_turn")).await.unwrap();
     assert_eq!(contents(&reply), [Content::Text("Hi".into())]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_too_deep_to_read_back_from_a_log_is_refused() {
+    let nested = |depth| {
+        let extra = (0..depth).fold(json!(0), |inner, _| json!([inner]));
+        let call = json!({"id": "a", "function": {"name": "grep"}, "extra_content": extra});
+        let choice = json!({"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"});
+        parse(CHAT, format!("data: {}\n\n", json!({"choices": [choice]})))
+    };
+    let reply = nested(64).await.unwrap();
+    let stored = serde_json::to_string(&reply).unwrap();
+    assert_eq!(serde_json::from_str::<Reply>(&stored).unwrap(), reply);
+    let error = nested(126).await.unwrap_err().to_string();
+    assert!(error.contains("nested too deeply"), "{error}");
+}
