@@ -1,6 +1,8 @@
 //! What a command line would run, as far as its text tells. This serves the user's allow and deny
 //! rules; confinement never rests on it.
 
+use std::ops::Range;
+
 use octo_catalog::Scope;
 use tree_sitter::{Node, Parser};
 
@@ -11,6 +13,8 @@ const WRAPPERS: &[&str] = &[
 ];
 /// Programs that run their arguments as a script.
 const SHELLS: &[&str] = &["bash", "dash", "eval", "ksh", "sh", "su", "trap", "watch", "zsh"];
+/// What a shell takes for white space.
+const BLANKS: [char; 3] = [' ', '\t', '\n'];
 /// How many words a command is taken to have where its end is not known.
 const LOOKAHEAD: usize = 64;
 /// Parsing time can grow faster than the text.
@@ -27,7 +31,6 @@ const PLAIN_SYNTAX: &[&str] = &[
     "string",
     "raw_string",
     "number",
-    "simple_expansion",
     "variable_name",
     "special_variable_name",
 ];
@@ -59,20 +62,34 @@ impl<'a> Line<'a> {
         let tree =
             (ready && script.len() <= PARSED_BYTES).then(|| parser.parse(script, None)).flatten();
         // The parser takes for blanks some characters that a shell does not.
-        let odd = |c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c);
+        let odd = |c: char| (c.is_control() || c.is_whitespace()) && !BLANKS.contains(&c);
         let understood = tree.as_ref().is_some_and(|tree| !tree.root_node().has_error())
-            && !script.contains(odd);
+            && !script.contains(odd)
+            // A shell joins continued lines first, so this `$` may open a substitution.
+            && !script.contains("$\\\n");
         let mut line = Self { script, commands: Vec::new(), plain: true, understood };
         let mut nodes = Vec::from_iter(tree.as_ref().map(|tree| tree.root_node()));
+        let mut read_to = 0;
         while let Some(node) = nodes.pop() {
+            if node.child_count() == 0 {
+                line.check_skipped(read_to..node.start_byte());
+                read_to = node.end_byte();
+            }
             if line.visit(node) {
                 let first = nodes.len();
                 nodes.extend(node.named_children(&mut node.walk()));
                 nodes[first..].reverse();
             }
         }
+        line.check_skipped(read_to..script.len());
         line.plain &= line.understood;
         line
+    }
+
+    /// The parser can skip an escaped blank, which to a shell is part of a word.
+    fn check_skipped(&mut self, between_tokens: Range<usize>) {
+        let skipped = self.script.get(between_tokens).unwrap_or_default();
+        self.understood &= !skipped.contains("\\ ") && !skipped.contains("\\\t");
     }
 
     /// Says whether the node's children need a visit.
@@ -110,6 +127,8 @@ impl<'a> Line<'a> {
                 return !harmless;
             }
             "word" => self.understood &= !text(node).contains(['`', '$', '\n']),
+            // The parser can join a lone `$` to the next word, even on the next line.
+            "simple_expansion" => self.understood &= !text(node).trim_start().contains(BLANKS),
             "string_content" => self.plain &= !text(node).replace("\\`", "").contains(['`', '$']),
             kind => self.plain &= PLAIN_SYNTAX.contains(&kind),
         }
@@ -118,9 +137,8 @@ impl<'a> Line<'a> {
 
     /// Whether each command lies within one of the scopes, and nothing else happens.
     pub fn is_covered_by(&self, scopes: &[Scope]) -> bool {
-        scopes
-            .iter()
-            .any(|scope| matches!(scope, Scope::Command(line) if line == self.script.trim()))
+        let whole = self.script.trim_matches(BLANKS);
+        scopes.iter().any(|scope| matches!(scope, Scope::Command(line) if line == whole))
             || (self.plain && !self.commands.is_empty() && self.uncovered(scopes).is_none())
     }
 

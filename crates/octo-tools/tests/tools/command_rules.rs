@@ -21,6 +21,7 @@ async fn an_allow_rule_must_cover_the_whole_line() {
     });
     let covered = [
         "git commit",
+        "ls my\\ file 'a\\ b' \"c\\ d\"",
         "git commit -m 'a; b $(c) > d'",
         "git commit -m \"Two\n\nlines\" 2>&1",
         "'git' commit --author=\"A B\" \\\n  -a",
@@ -58,6 +59,11 @@ async fn an_allow_rule_must_cover_the_whole_line() {
         "ls\\\nblk",
         "git $SUB",
         "export A=b; ls",
+        "ls \"$\\\n(touch x)\"",
+        "ls $\\\n'\\' ' ; touch x #'",
+        "\\ ls",
+        "make all \\ ",
+        "\u{a0}make all",
     ];
     for command in uncovered {
         assert!(!gets_through(&rig, &rig.root_agent, command, true).await, "{command}");
@@ -90,6 +96,9 @@ async fn a_deny_rule_matches_any_part_in_any_mode() {
         "echo 'git push' | sh",
         "ls\n\\\ngit push",
         "git pu\\\nsh",
+        "$\ngit push",
+        "ls \\\t#; git push",
+        "echo \"$\\\n(git push)\"",
         "sh <<E\ngit push\nE",
     ];
     for command in denied {
