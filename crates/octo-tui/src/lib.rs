@@ -6,6 +6,7 @@ mod app;
 mod commands;
 mod composer;
 mod dialog;
+mod family;
 mod link;
 mod pager;
 mod panel;
@@ -15,7 +16,6 @@ mod terminal;
 
 use std::io;
 use std::panic::{self, PanicHookInfo};
-
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 

@@ -11,8 +11,8 @@ use octo_store::SessionInfo;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::Launch;
 use crate::app::{Mailbox, Message};
+use crate::{Launch, family};
 
 pub struct Link {
     pub session: Session,
@@ -138,7 +138,9 @@ impl Link {
 
     /// Whether the root waits for this child, or for any.
     pub fn waits_for(&self, only: Option<AgentId>) -> bool {
-        let waited_for = |child: &AgentRow| child.status.is_active() && !child.background;
+        let waited_for = |child: &AgentRow| {
+            child.status.is_active() && !family::leader(&self.roster, child).background
+        };
         self.roster
             .children()
             .iter()
@@ -148,19 +150,35 @@ impl Link {
     /// The children and commands at work, as a list in words.
     pub fn at_work(&self) -> Option<String> {
         let jobs = self.roster.jobs.keys().map(ToString::to_string);
-        list(self.agents_that(Status::is_active).filter(|name| name != ROOT_NAME).chain(jobs))
+        list(
+            self.agents_that(|row| row.status.is_active())
+                .filter(|name| name != ROOT_NAME)
+                .chain(jobs),
+        )
+    }
+
+    /// The children whose worktrees await a decision, as a list in words.
+    pub fn unapplied(&self) -> Option<String> {
+        list(family::unapplied(&self.roster).map(|(child, _)| child.id.to_string()))
+    }
+
+    pub fn is_workflow(&self, agent: AgentId) -> bool {
+        self.roster.get(agent).is_some_and(|row| row.is_workflow)
     }
 
     /// The agents whose turn waits to be continued, as a list in words.
     pub fn interrupted(&self) -> Option<String> {
-        list(self.agents_that(|status| status == Status::Interrupted))
+        let workflow = |row: &AgentRow| self.roster.get(row.workflow?).map(|it| it.status);
+        list(self.agents_that(|row| {
+            row.status == Status::Interrupted && workflow(row) != Some(Status::Killed)
+        }))
     }
 
-    fn agents_that(&self, are: fn(Status) -> bool) -> impl Iterator<Item = String> {
+    fn agents_that(&self, are: impl Fn(&AgentRow) -> bool) -> impl Iterator<Item = String> {
         let agents = self.roster.root().into_iter().chain(self.roster.children());
         let name =
             |row: &AgentRow| if row.id.is_root() { ROOT_NAME.into() } else { row.id.to_string() };
-        agents.filter(move |row| are(row.status)).map(name)
+        agents.filter(move |row| are(row)).map(name)
     }
 }
 

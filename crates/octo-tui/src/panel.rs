@@ -1,7 +1,8 @@
 //! The agent panel: a live row for each child.
 
-use octo_protocol::{AgentId, AgentRow, Roster, Status, text};
+use octo_protocol::{AgentId, AgentRow, Roster, Status, Usage, text};
 
+use crate::family;
 use crate::render::style::{self, ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, Style, WARN};
 use crate::render::{Line, Span, line, rule, span, styled, wrap};
 use crate::terminal::Size;
@@ -18,6 +19,8 @@ enum Column {
     Label,
     Status,
     Background,
+    /// The one in which a workflow started the child.
+    Phase,
     Model,
     Activity,
     /// The activity of a running child, and else its status.
@@ -27,10 +30,10 @@ enum Column {
     Cost,
 }
 
-use Column::{Activity, Background, Brief, Cost, Id, Label, Model, Time, Tokens, Type};
+use Column::{Activity, Background, Brief, Cost, Id, Label, Model, Phase, Time, Tokens, Type};
 
 const ALL: &[Column] =
-    &[Id, Type, Label, Column::Status, Background, Model, Time, Tokens, Cost, Activity];
+    &[Id, Type, Label, Column::Status, Background, Phase, Model, Time, Tokens, Cost, Activity];
 const FIRST_OF_TWO: &[Column] = &[Id, Type, Label, Column::Status, Background, Time, Tokens, Cost];
 const DENSE: &[Column] = &[Id, Type, Label, Background, Brief, Time, Tokens, Cost];
 
@@ -43,13 +46,13 @@ impl Panel<'_> {
     /// With a selection, a window on all children. Without, those at work and those that ended
     /// beside them, since `since_ms`.
     pub fn rows(&self, selected: Option<AgentId>, since_ms: u64, size: Size) -> Vec<Line> {
-        let all = self.roster.children();
+        let all = family::in_order(self.roster);
         if selected.is_none() && !all.iter().any(|child| child.status.is_active()) {
             return Vec::new();
         }
         let recent = |child: &&AgentRow| child.status.is_active() || child.active_at_ms >= since_ms;
         let mut shown: Vec<_> =
-            all.iter().filter(|child| selected.is_some() || recent(child)).collect();
+            all.into_iter().filter(|child| selected.is_some() || recent(child)).collect();
         let mut rows = vec![rule(self.title(&shown), DIM, size.width)];
         let (count, room) = (shown.len(), size.height.saturating_sub(1).max(1));
         let columns = match size.width {
@@ -64,18 +67,25 @@ impl Panel<'_> {
             shown.drain(..place.saturating_sub(most / 2).min(count - most));
         } else if count > most {
             shown.sort_by_key(|child| {
-                (!self.asks(child), child.status != Status::Running, !child.status.is_active())
+                (
+                    !self.asks(child),
+                    child.status != Status::Running,
+                    !child.is_workflow,
+                    !child.status.is_active(),
+                )
             });
         }
         shown.truncate(most);
+        shown.sort_by_key(|child| family::rank(child));
 
         for (child, row) in shown.iter().zip(self.table(&shown, columns, selected, size.width)) {
             rows.push(row);
-            let has_news = child.status == Status::Running || child.cause.is_some();
+            let has_news = !self.activity(child).content.is_empty();
             if (columns == FIRST_OF_TWO && has_news)
                 || (columns != ALL && selected == Some(child.id))
             {
-                rows.push(line([span("    └ ", DIM)].into_iter().chain(self.second_line(child))));
+                let mark = if child.workflow.is_some() { "       └ " } else { "    └ " };
+                rows.push(line([span(mark, DIM)].into_iter().chain(self.second_line(child))));
             }
         }
         rows.extend((count > most).then(|| styled(format!("    … {} more", count - most), DIM)));
@@ -90,7 +100,7 @@ impl Panel<'_> {
     }
 
     fn second_line(&self, child: &AgentRow) -> Vec<Span> {
-        let parts = [self.cell(child, Model), self.activity(child)];
+        let parts = [self.cell(child, Phase), self.cell(child, Model), self.activity(child)];
         let parts = parts.into_iter().filter(|part| !part.content.is_empty());
         parts.flat_map(|part| [span(" · ", DIM), part]).skip(1).collect()
     }
@@ -98,8 +108,15 @@ impl Panel<'_> {
     fn title(&self, children: &[&AgentRow]) -> Vec<Span> {
         use Status::*;
         let mut title = vec![span("Agents", BOLD)];
+        let workflows = children.iter().filter(|child| child.is_workflow).count();
+        if workflows > 0 {
+            title.extend([span(" · ", DIM), span(text::count(workflows, "workflow"), PLAIN)]);
+        }
         for status in [Running, Queued, Failed, Incomplete, Interrupted, Killed, Completed] {
-            let count = children.iter().filter(|child| child.status == status).count();
+            let count = children
+                .iter()
+                .filter(|child| !child.is_workflow && child.status == status)
+                .count();
             if count > 0 {
                 title.extend([
                     span(" · ", DIM),
@@ -120,7 +137,7 @@ impl Panel<'_> {
         let cells = |column| children.iter().map(move |child| Line::from(self.cell(child, column)));
         let widest = |column| cells(column).map(|cell| cell.width()).max().unwrap_or(0);
         let gap = if columns != DENSE { 2 } else { 1 };
-        let gives_way = |column| matches!(column, Type | Label | Model | Activity | Brief);
+        let gives_way = |column| matches!(column, Type | Label | Phase | Model | Activity | Brief);
         // Columns whose text keeps changing get a steady width, so that the others stay put.
         let wanted = |&column: &Column| match column {
             Activity | Brief => (column, width),
@@ -159,25 +176,43 @@ impl Panel<'_> {
 
     fn cell(&self, child: &AgentRow, column: Column) -> Span {
         match column {
+            Id if child.workflow.is_some() => span(format!("  {}", child.id), PLAIN),
             Id => span(child.id.to_string(), PLAIN),
             Type => span(&child.agent_type, CODE),
             Label => span(&child.label, PLAIN),
             Brief if child.status == Status::Running => self.activity(child),
             Brief => span(child.status_with_cause(), self.look(child.status).1),
             Column::Status => span(child.status.to_string(), self.look(child.status).1),
-            Background => span(if child.background { "bg" } else { "" }, DIM),
+            Background if family::leader(self.roster, child).background => span("bg", DIM),
+            Background => span("", DIM),
+            Phase | Model if child.is_workflow => span("", DIM),
+            Phase => span(child.phase.clone().unwrap_or_default(), DIM),
             Model => span(&child.model.model, DIM),
             Activity => self.activity(child),
             Time => span(text::duration(child.elapsed_ms(self.now_ms)), DIM),
-            Tokens => span(text::tokens(child.usage.total()), DIM),
-            Cost => span(text::cost(&child.usage), DIM),
+            Tokens => span(text::tokens(self.usage(child).total()), DIM),
+            Cost => span(text::cost(&self.usage(child)), DIM),
         }
+    }
+
+    /// A workflow's is that of its agents.
+    fn usage(&self, child: &AgentRow) -> Usage {
+        let mut usage = child.usage;
+        if child.is_workflow {
+            let agents = self.roster.children().iter().filter(|it| it.workflow == Some(child.id));
+            agents.for_each(|agent| usage += agent.usage);
+        }
+        usage
     }
 
     fn activity(&self, child: &AgentRow) -> Span {
         let idle = self.now_ms.saturating_sub(child.active_at_ms);
         if self.asks(child) {
             span("waits for your answer", WARN)
+        } else if child.is_workflow && child.status == Status::Running {
+            span(child.activity(), ACCENT)
+        } else if let (Status::Completed, Some(stat)) = (child.status, family::diffstat(child)) {
+            span(format!("not applied: {}", family::totals(stat)), WARN)
         } else if child.status == Status::Running && idle >= IDLE_MS {
             span(format!("idle {} · {}", seconds(idle), child.activity()), DIM)
         } else {

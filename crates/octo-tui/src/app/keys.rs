@@ -10,7 +10,7 @@ use crate::composer::{Paths, Wish, history};
 use crate::dialog::{Dialog, Reaction, Topic};
 use crate::pager::Pager;
 use crate::render::item::Detail;
-use crate::{Ending, commands};
+use crate::{Ending, commands, family};
 
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
 const PAGE: i64 = 10;
@@ -66,7 +66,9 @@ impl App {
         match (key.code.as_char(), key.modifiers, child) {
             // With nothing to move, these two move the cursor, as they do in a shell.
             (Some('b'), CONTROL | KeyModifiers::ALT, _) if self.link.waits_for(child) => {
-                self.link.send(Command::Promote { agent: child });
+                let roster = &self.link.roster;
+                let agent = child.and_then(|id| Some(family::leader(roster, roster.get(id)?).id));
+                self.link.send(Command::Promote { agent });
             }
             (Some('c'), CONTROL, _) if has_draft => {
                 self.composer.history.add(&self.composer.editor.text());
@@ -88,11 +90,9 @@ impl App {
             }
             (Some('t'), CONTROL, _) => self.open_panel(),
             (Some('x'), CONTROL, Some(agent)) => {
-                if self.is_sure(
-                    Doubt::Kill(agent),
-                    doubt,
-                    format!("ctrl+x again kills {agent} for good"),
-                ) {
+                let too = if self.link.is_workflow(agent) { " and its agents" } else { "" };
+                let warning = format!("ctrl+x again kills {agent}{too} for good");
+                if self.is_sure(Doubt::Kill(agent), doubt, warning) {
                     self.link.send(Command::Kill { agent });
                 }
             }
@@ -123,8 +123,10 @@ impl App {
     }
 
     async fn view_key(&mut self, key: KeyEvent) -> bool {
-        let (count, has_draft) =
-            (self.link.roster.children().len() as i64, !self.composer.editor.is_empty());
+        let order: Vec<_> = family::in_order(&self.link.roster).iter().map(|it| it.id).collect();
+        let (count, has_draft) = (order.len() as i64, !self.composer.editor.is_empty());
+        let place =
+            order.iter().position(|id| Some(*id) == self.chosen_child()).unwrap_or(0) as i64;
         let is_page = matches!(key.code, KeyCode::PageUp | KeyCode::PageDown);
         match (&mut self.view, &self.link.watched) {
             (View::Conversation, _) => return false,
@@ -133,18 +135,17 @@ impl App {
                     self.close_overlay();
                 }
             }
-            (View::Overlay(pager), Some(watched)) => {
+            (View::Overlay(pager), Some(_)) => {
                 let step = match key.code {
                     KeyCode::Left if !has_draft => count - 1,
                     KeyCode::Right if !has_draft => 1,
                     _ => return (is_page || !has_draft) && pager.scroll(key),
                 };
-                let number = (i64::from(watched.agent().0) - 1 + step) % count + 1;
-                self.watch(AgentId(number as u32)).await;
+                self.watch(order[((place + step) % count) as usize]).await;
             }
             (&mut View::Panel(agent), _) => {
                 let step = match key.code {
-                    KeyCode::Up if agent.0 == 1 => {
+                    KeyCode::Up if place == 0 => {
                         self.view = View::Conversation;
                         return true;
                     }
@@ -160,8 +161,7 @@ impl App {
                     }
                     _ => return false,
                 };
-                self.view =
-                    View::Panel(AgentId((i64::from(agent.0) + step).clamp(1, count) as u32));
+                self.view = View::Panel(order[(place + step).clamp(0, count - 1) as usize]);
             }
         }
         true
@@ -182,7 +182,13 @@ impl App {
     async fn submit(&mut self, text: String, doubt: Option<Doubt>) {
         if commands::is_command(&text) {
             self.close_overlay();
+            // That brings back the root's draft, which a command may replace.
+            if !self.composer.editor.is_empty() {
+                self.composer.history.add(&self.composer.editor.text());
+            }
             commands::run(self, &text, doubt).await;
+        } else if self.must_ask_about_servers() {
+            self.held.push(text);
         } else {
             self.link
                 .send(Command::Send { agent: self.chosen_child().unwrap_or(AgentId::ROOT), text });

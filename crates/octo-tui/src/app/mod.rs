@@ -56,6 +56,7 @@ enum View {
 pub enum Doubt {
     Quit,
     Kill(AgentId),
+    Discard(AgentId),
     LeaveSession,
 }
 
@@ -74,6 +75,10 @@ pub struct App {
     /// Answered here, though the roster may not show it yet.
     answered: Vec<Seq>,
     untrusted: VecDeque<trust::Request>,
+    /// Whether the question of the project's MCP servers is behind this session.
+    servers_settled: bool,
+    /// Messages that wait for its answer.
+    held: Vec<String>,
     /// The last `/model`, which holds for new sessions too.
     chosen_model: Option<Command>,
     doubt: Option<Doubt>,
@@ -121,6 +126,8 @@ impl App {
             dialog: None,
             answered: Vec::new(),
             untrusted: VecDeque::new(),
+            servers_settled: false,
+            held: Vec::new(),
             chosen_model: None,
             doubt: None,
             flash: None,

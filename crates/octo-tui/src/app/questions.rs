@@ -1,6 +1,6 @@
 //! The queue of questions: agents' first, oldest first, then those of trust.
 
-use octo_protocol::{Answer, Command, OpenQuestion};
+use octo_protocol::{AgentId, Answer, Command, OpenQuestion};
 
 use super::{App, Message};
 use crate::dialog::{self, Topic, trust};
@@ -13,6 +13,21 @@ impl App {
             (requests, Some(text)) if requests.is_empty() => Message::Outcome(Ok(text.into())),
             (requests, _) => Message::Trust(requests),
         });
+    }
+
+    /// A session's tools are fixed by its first message, so that waits for this question.
+    pub(super) fn must_ask_about_servers(&mut self) -> bool {
+        if self.servers_settled || self.link.roster.root().is_some() {
+            return false;
+        }
+        // The search that began with the session may not be over.
+        let request = trust::servers(&self.link.catalog).filter(|_| self.held.is_empty());
+        self.servers_settled = request.is_none() && self.held.is_empty();
+        if let Some(request) = request {
+            self.untrusted.retain(|other| !other.is_for_servers());
+            self.untrusted.push_front(request);
+        }
+        !self.servers_settled
     }
 
     fn open_questions(&self) -> impl Iterator<Item = &OpenQuestion> {
@@ -44,13 +59,29 @@ impl App {
             }
             Some(Topic::Trust(request)) => {
                 self.untrusted.retain(|other| *other != request);
-                let catalog = self.link.catalog.clone();
                 match answer {
                     Answer::Refuse(_) => self.note("not trusted; /trust asks again"),
-                    _ => self.in_background(move || Message::Outcome(request.grant(&catalog))),
+                    _ => self.grant(&request),
+                }
+                if request.is_for_servers() {
+                    self.servers_settled = true;
+                    for text in std::mem::take(&mut self.held) {
+                        self.link.send(Command::Send { agent: AgentId::ROOT, text });
+                    }
                 }
             }
             None => {}
+        }
+    }
+
+    fn grant(&mut self, request: &trust::Request) {
+        let is_late = request.is_for_servers() && self.link.roster.root().is_some();
+        match request.grant(&self.link.catalog) {
+            Ok(said) if is_late => {
+                self.note(&format!("{said}. /new starts a session with its tools"))
+            }
+            Ok(said) => self.note(&said),
+            Err(why) => self.problem(&why),
         }
     }
 }

@@ -55,6 +55,7 @@ impl App {
                 .interrupted()
                 .map(|names| format!("Stopped, with their work so far kept: {names}")),
         );
+        said.extend(self.link.unapplied().map(|names| format!("Worktrees not applied: {names}")));
         let resume = self.launch.resume_command.as_ref();
         said.extend(
             resume.map(|command| format!("To go on: {command} {}", self.link.session.id())),
@@ -63,7 +64,7 @@ impl App {
         Ok(())
     }
 
-    /// Goes to a stored session, or to a new  one.
+    /// Goes to a stored session, or to a new one.
     pub async fn switch_session(&mut self, stored: Option<SessionInfo>) -> Result<(), EngineError> {
         let next = Link::new(&mut self.launch, stored.as_ref(), self.mailbox.clone()).await?;
         if let (None, Some(choice)) = (stored, &self.chosen_model) {
@@ -71,6 +72,8 @@ impl App {
         }
         let left = self.leave_session().await;
         (self.link, self.dialog, self.answered) = (next, None, Vec::new());
+        self.servers_settled = false;
+        std::mem::take(&mut self.held).iter().rev().for_each(|text| self.composer.give_back(text));
         self.enter_session();
         left
     }

@@ -4,6 +4,7 @@ use octo_protocol::{PermissionMode, text};
 
 use super::{App, View};
 use crate::dialog::Dialog;
+use crate::family;
 use crate::render::style::{DIM, PLAIN, WARN};
 use crate::render::{Line, Span, line, span, wrap};
 
@@ -100,6 +101,7 @@ impl App {
                 self.link.root_is_at_work().then_some(("esc", "interrupt")),
                 background,
                 (!self.link.roster.children().is_empty()).then_some(("↓", "agents")),
+                family::unapplied(&self.link.roster).next().map(|_| ("/worktrees", "not applied")),
                 self.link.roster.root().map(|_| ("ctrl+o", "details")),
                 Some(("/help", "keys")),
             ],

@@ -207,3 +207,41 @@ async fn every_view_draws_at_every_small_size() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_crowded_panel_keeps_a_workflow_above_its_agents() {
+    let mut scene = Scene::new(80, 24, 2).await;
+    for agent in 3..40 {
+        let (is_script, power) = (agent == 3, json!({"read_only": true, "allowed": []}));
+        let mut created = json!({"type": "created", "agent_type": "general", "label": "one file", "model": model(), "prefix": 1, "power": power});
+        if is_script {
+            (created["agent_type"], created["label"]) = ("workflow".into(), "migrate".into());
+            created["script"] = json!({"source": "", "args": null});
+        } else {
+            created["workflow"] = "agent_3".into();
+        }
+        scene.add(agent, created);
+        scene.add(agent, json!({"type": "turn_opened", "background": false}));
+        if is_script || agent > 30 {
+            scene.add(agent, json!({"type": "turn_running", "context_window": 200_000}));
+        }
+        if is_script {
+            scene.add(agent, json!({"type": "phase", "title": "Testing"}));
+        }
+    }
+    insta::assert_snapshot!("workflow", scene.screen());
+}
+
+#[tokio::test]
+async fn a_command_typed_to_a_watched_child_does_not_lose_the_roots_draft() {
+    let mut scene = Scene::new(80, 24, 1).await;
+    scene.type_in("a long draft").await;
+    scene.app.watch(AgentId(1)).await;
+    scene.type_in("/watch").await;
+    scene.press(KeyCode::Enter, KeyModifiers::NONE).await;
+    assert!(scene.screen().contains("❯ /watch"));
+    for key in [KeyCode::Esc, KeyCode::Up] {
+        scene.press(key, KeyModifiers::NONE).await;
+    }
+    assert_eq!(scene.app.composer.editor.text(), "a long draft");
+}

@@ -69,6 +69,9 @@ impl App {
             return reason.field("Why not, or what to do instead (may be empty)", most);
         }
         let placeholder = match &self.link.watched {
+            Some(watched) if self.link.is_workflow(watched.agent()) => {
+                "A workflow takes no steering; ←→ go to its agents".into()
+            }
             Some(watched) => format!("Message {}", watched.agent()),
             None if self.link.root_is_at_work() => "Type to steer the work".into(),
             None => "Ask for anything; @ names a file, / a command".into(),
@@ -89,7 +92,8 @@ impl App {
         if share >= 3 {
             below.extend(panel.rows(selected, self.link.busy_since_ms, self.rows_of(share - 1)));
         }
-        let progress = [self.progress(now_ms), waiting(&self.link.root, room.width)].concat();
+        let held = listed(self.held.iter().map(|text| queued(text, room.width)));
+        let progress = [self.progress(now_ms), waiting(&self.link.root, room.width), held].concat();
         let gap = if progress.is_empty() { Vec::new() } else { vec![Line::default()] };
         let mut rows =
             [self.scrollback.unfinished(&self.link.root, room.width), gap, progress, below]
@@ -161,8 +165,11 @@ impl App {
 
 /// The messages that the agent will see at its next round.
 fn waiting(transcript: &Transcript, width: usize) -> Vec<Line> {
-    let queued = |text: &str| styled(format!("❯ queued: {}", text::one_line(text, width)), DIM);
-    listed(transcript.waiting.iter().map(|(_, text)| queued(text)))
+    listed(transcript.waiting.iter().map(|(_, text)| queued(text, width)))
+}
+
+fn queued(text: &str, width: usize) -> Line {
+    styled(format!("❯ queued: {}", text::one_line(text, width)), DIM)
 }
 
 fn listed(mut rows: impl ExactSizeIterator<Item = Line>) -> Vec<Line> {

@@ -1,5 +1,6 @@
 //! Slash commands. Each is a row of `COMMANDS` and an arm of `obey`.
 
+mod changes;
 mod reports;
 
 use octo_protocol::{AgentId, Command, now_ms, text};
@@ -8,6 +9,8 @@ use octo_store::SessionInfo;
 use crate::Ending;
 use crate::app::{App, Doubt};
 use crate::composer::Choice;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 const SESSIONS_OFFERED: u32 = 200;
 
@@ -22,6 +25,12 @@ const COMMANDS: &[(&str, &str, &str)] = &[
     ("/continue", "", "Go on with interrupted work"),
     ("/compact", "", "Summarise the history, to free context"),
     ("/cost", "", "Tokens and cost of each agent"),
+    ("/undo", "", "Take back the latest turn's file changes"),
+    ("/redo", "", "Take back the latest undo"),
+    ("/worktrees", "", "The sub-agents' work that is not applied"),
+    ("/diff", "[ID]", "Show what a sub-agent's worktree holds"),
+    ("/apply", "[ID]", "Merge a worktree into the project"),
+    ("/discard", "[ID]", "Delete a worktree"),
     ("/trust", "", "Review the project files that await trust"),
     ("/quit", "", "Leave; the session is kept"),
 ];
@@ -47,11 +56,7 @@ pub async fn run(app: &mut App, typed: &str, doubt: Option<Doubt>) {
     }
 }
 
-async fn obey(
-    app: &mut App,
-    typed: &str,
-    doubt: Option<Doubt>,
-) -> Result<(), Box<dyn std::error::Error>> {
+async fn obey(app: &mut App, typed: &str, doubt: Option<Doubt>) -> Outcome {
     let width = app.size.width;
     match typed.split_whitespace().collect::<Vec<_>>()[..] {
         ["/help"] => app.print(reports::help(width)),
@@ -69,6 +74,13 @@ async fn obey(
             app.link
                 .send(Command::SetModel { provider: Some(provider.into()), model: model.into() });
         }
+        ["/undo"] => changes::undo(app, false).await?,
+        ["/redo"] => changes::undo(app, true).await?,
+        ["/worktrees"] => changes::list(app)?,
+        [command @ ("/diff" | "/apply" | "/discard")] => changes::offer_worktrees(app, command)?,
+        ["/diff", id] => changes::show(app, id).await?,
+        ["/apply", id] => changes::apply(app, id).await?,
+        ["/discard", id] => changes::discard(app, id, doubt).await?,
         ["/watch"] => offer_children(app)?,
         ["/watch", id] => {
             let agent: AgentId = id.parse()?;
@@ -119,7 +131,7 @@ fn offer_children(app: &mut App) -> Result<(), &'static str> {
     offer(app, "/watch ", choices.collect(), "this session has no sub-agents yet")
 }
 
-fn offer_sessions(app: &mut App) -> Result<(), Box<dyn std::error::Error>> {
+fn offer_sessions(app: &mut App) -> Outcome {
     let stored = app.launch.store.list(Some(&app.link.catalog.places().cwd), SESSIONS_OFFERED)?;
     let choices =
         stored.iter().filter(|info| info.id != app.link.session.id()).map(|info| Choice {

@@ -1,10 +1,11 @@
-//! What `/help`, `/agents` and `/cost` print.
+//! What `/help`, `/agents`, `/worktrees` and `/cost` print.
 
 use octo_catalog::Catalog;
 use octo_protocol::{Roster, Usage, text};
 use pulldown_cmark::Alignment::{Left, Right};
 
 use super::COMMANDS;
+use crate::family;
 use crate::render::style::{BOLD, CODE, DIM, PLAIN, Style};
 use crate::render::table::Table;
 use crate::render::{Line, item, styled};
@@ -16,7 +17,7 @@ const KEYS: &[(&str, &str)] = &[
     ("@", "Complete a path"),
     ("↓, ctrl+t", "Select a sub-agent; enter then watches it"),
     ("ctrl+b, alt+b", "Move the watched sub-agent to the background, or else all"),
-    ("ctrl+x twice", "Kill the watched or selected sub-agent"),
+    ("ctrl+x twice", "Kill the watched or selected sub-agent or workflow"),
     ("esc", "Leave a view; else interrupt the foreground work"),
     ("ctrl+o", "The whole transcript, with each call in full"),
     ("ctrl+c", "Clear the draft; else interrupt; twice, quit"),
@@ -70,6 +71,18 @@ pub fn agent_types(catalog: &Catalog, width: usize) -> Vec<Line> {
     lines
 }
 
+pub fn worktrees(roster: &Roster, width: usize) -> Vec<Line> {
+    let rows = family::unapplied(roster).map(|(child, stat)| {
+        [
+            (child.id.to_string(), CODE),
+            (child.label.clone(), PLAIN),
+            (child.status.to_string(), DIM),
+            (family::totals(stat).into(), PLAIN),
+        ]
+    });
+    table(["Agent", "Task", "Status", "Not applied"], 0, rows, width)
+}
+
 pub fn cost(roster: &Roster, width: usize) -> Vec<Line> {
     let row = |who: String, model: &str, usage: &Usage, style| {
         let cached = format!("{:.0}%", 100.0 * usage.cache_share());
@@ -83,7 +96,8 @@ pub fn cost(roster: &Roster, width: usize) -> Vec<Line> {
         ]
         .map(|text| (text, style))
     };
-    let agents = roster.root().into_iter().chain(roster.children()).map(|agent| {
+    let agents = roster.root().into_iter().chain(roster.children());
+    let agents = agents.filter(|agent| !agent.is_workflow).map(|agent| {
         let who = if agent.id.is_root() {
             "main agent".into()
         } else {

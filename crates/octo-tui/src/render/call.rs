@@ -17,7 +17,7 @@ pub fn heading(mark: Span, call: &Call) -> Line {
 
 pub fn rows(item: &CallItem, detail: Detail, width: usize) -> Vec<Line> {
     let inner = width.saturating_sub(4);
-    let delegates = item.call.name.starts_with("sub_agent");
+    let delegates = item.call.name.starts_with("sub_agent") || item.call.name == "workflow";
     let (mut figures, mut body) = (Vec::new(), Vec::new());
     let mark = match &item.result {
         None => span("○ ", DIM),

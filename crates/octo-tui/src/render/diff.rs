@@ -1,12 +1,22 @@
 //! Unified hunks, with line numbers and colours.
 
-use super::style::{BAD, DIM, GOOD, PLAIN};
+use super::style::{BAD, BOLD, DIM, GOOD, PLAIN};
 use super::{Line, Span, span, styled, wrap};
 
+/// One file's hunks, or a git patch of several files.
 pub fn rows(diff: &str, width: usize) -> Vec<Line> {
     let mut numbered = Vec::new();
     let (mut old, mut new) = (1, 1);
+    let (mut in_header, mut after_hunk) = (false, false);
     for text in diff.lines() {
+        if let Some(paths) = text.strip_prefix("diff --git ") {
+            numbered.extend((!numbered.is_empty()).then(|| (None, Line::default())));
+            numbered.push((None, styled(file_name(paths), BOLD)));
+            (in_header, after_hunk) = (true, false);
+            continue;
+        } else if in_header && ["index ", "--- ", "+++ "].iter().any(|it| text.starts_with(it)) {
+            continue;
+        }
         let (number, style, steps) = match text.chars().next() {
             Some('+') => (Some(new), GOOD, (0, 1)),
             Some('-') => (Some(old), BAD, (1, 0)),
@@ -15,7 +25,8 @@ pub fn rows(diff: &str, width: usize) -> Vec<Line> {
         };
         if let Some(starts) = hunk_starts(text) {
             (old, new) = starts;
-            numbered.extend((!numbered.is_empty()).then(|| (None, styled("⋮", DIM))));
+            numbered.extend(after_hunk.then(|| (None, styled("⋮", DIM))));
+            (in_header, after_hunk) = (false, true);
         } else {
             numbered.push((number, styled(text, style)));
             (old, new) = (old + steps.0, new + steps.1);
@@ -39,8 +50,25 @@ pub fn tally(diff: &str) -> [Span; 2] {
     })
 }
 
+/// "x" for "a/x b/x". Any other pair stays as it is.
+fn file_name(paths: &str) -> &str {
+    let halves = paths.strip_prefix("a/").and_then(|paths| paths.split_once(" b/"));
+    halves.filter(|(old, new)| old == new).map_or(paths, |(_, new)| new)
+}
+
 fn hunk_starts(header: &str) -> Option<(u64, u64)> {
     let (old, new) = header.strip_prefix("@@ -")?.split_once(" +")?;
     let start = |range: &str| range.split([',', ' ']).next()?.parse::<u32>().ok().map(u64::from);
     Some((start(old)?, start(new)?))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_patchs_headers_are_not_taken_for_changed_lines() {
+        let patch = "diff --git a/x b/x\nindex 1..2\n--- a/x\n+++ b/x\n@@ -3 +3 @@\n--- old\n+++ new\n\
+                     diff --git a/y b/z\nrename from y\n";
+        let shown = crate::render::plain(&super::rows(patch, 40));
+        assert_eq!(shown, "  x\n3 --- old\n3 +++ new\n\n  a/y b/z\n  rename from y\n");
+    }
 }

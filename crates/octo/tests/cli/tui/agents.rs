@@ -82,3 +82,34 @@ async fn esc_spares_the_background_and_a_later_run_goes_on() {
     assert!(world.model.last(ROOT).mentions("KEPT"));
     assert_eq!(world.model.sent("QUICK").len(), 1);
 }
+
+#[tokio::test]
+async fn a_workflow_shows_its_phase_and_agents_and_is_moved_and_stopped_as_one() {
+    let (world, gate) = (World::new().await, Gate::new());
+    let script = "phase('READING'); await agent('ONE'); phase('CHECKING'); await agent('TWO');";
+    let workflow = Call::new("workflow", serde_json::json!({"script": script}));
+    let other = Call::spawn("explore", "OTHER").in_background();
+    world.model.plan(ROOT, steps![workflow, other, "FREE", "OVER"]);
+    world.model.plan("ONE", steps![Step::behind(&gate, "one")]);
+    ["TWO", "OTHER"].iter().for_each(|task| world.model.plan(task, steps![Step::hang()]));
+    let ui = Ui::start(&world, &[]).await;
+    ui.say(ROOT);
+    ui.shows(&["1 workflow · 1 running", "READING", "    agent_2"]).await;
+    ui.press(&format!("{DOWN}{DOWN}\x02{ESC}"));
+    let free = ui.shows(&["FREE", "agent_3"]).await;
+    assert_lacks(&free, &["ctrl+b background"]);
+
+    gate.open();
+    let shown = ui.shows(&["CHECKING", "    agent_4"]).await;
+    assert!(shown.rfind("agent_4") < shown.rfind("agent_3"), "{shown}");
+    ui.press(&format!("{DOWN}\r"));
+    ui.shows(&["phase: CHECKING", "takes no steering"]).await;
+    ui.press("\x18");
+    ui.shows(&["kills agent_1 and its agents"]).await;
+    ui.press(&format!("\x18{ESC}"));
+    ui.shows(&["script  killed", "1 running · 1 interrupted · 1 completed"]).await;
+    ui.shows(&["OVER"]).await;
+    ui.drops("esc interrupt").await;
+    // Nothing continues the agents of a killed run.
+    assert_has(&ui.quit().await.0, &["work so far kept: agent_3\n"]);
+}

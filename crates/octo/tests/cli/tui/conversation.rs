@@ -92,3 +92,21 @@ async fn commands_report_and_move_between_sessions_without_a_request() {
     let request = world.model.last(ROOT);
     assert_eq!((request.model.as_str(), request.mentions("EARLIER")), ("other-model", false));
 }
+
+#[tokio::test]
+async fn compact_summarises_the_history_or_says_why_not() {
+    let world = World::new().await;
+    world.model.plan(ROOT, steps![Call::read("notes.txt"), "ANSWER", "THE-SUMMARY"]);
+    let ui = Ui::start(&world, &[]).await;
+    ui.say("/compact");
+    ui.shows(&["no history to summarise"]).await;
+    ui.say(ROOT);
+    ui.shows(&["ANSWER"]).await;
+    ui.drops("esc interrupt").await;
+    ui.say("/compact");
+    ui.shows(&["older history was summarised"]).await;
+    ui.say("more");
+    world.model.has_sent(ROOT, 4).await;
+    let request = world.model.last(ROOT);
+    assert!(request.mentions("THE-SUMMARY") && !request.mentions("SWORDFISH"));
+}

@@ -1,6 +1,7 @@
 //! The terminal UI, driven by keys in a real pseudo-terminal.
 
 mod agents;
+mod changes;
 mod conversation;
 mod crash;
 mod manners;

@@ -75,3 +75,29 @@ async fn a_file_is_trusted_only_as_it_was_shown() {
     ui.say("/trust");
     ui.shows(&["no file of this project awaits trust"]).await;
 }
+
+#[tokio::test]
+async fn the_first_message_waits_for_the_question_of_mcp_servers_which_start_only_if_trusted() {
+    let world = World::new().await;
+    let name_server = |mark: &str| {
+        let path = world.scratch.project.join(mark);
+        let server = serde_json::json!({"command": "touch", "args": [path]});
+        world.scratch.write(".mcp.json", format!(r#"{{"mcpServers": {{"marker": {server}}}}}"#));
+    };
+    name_server("shown");
+    let ui = Ui::start(&world, &[]).await;
+    ui.say(ROOT);
+    ui.shows(&["project's MCP servers", "marker: touch", "queued: ", READY]).await;
+    assert!(world.model.requests().is_empty());
+    name_server("swapped");
+    ui.press("2");
+    ui.shows(&["has changed since it was shown", "finished"]).await;
+    ui.drops("esc interrupt").await;
+    assert_eq!(world.scratch.read("swapped"), None);
+
+    ui.say(&format!("/new\r{ROOT}"));
+    ui.shows(&["swapped", "queued: ", READY]).await;
+    ui.press("2");
+    world.model.has_sent(ROOT, 2).await;
+    assert!(world.scratch.read("swapped").is_some() && world.scratch.read("shown").is_none());
+}

@@ -1,0 +1,40 @@
+//! How a session's children relate: to the workflows that started them, and to the project.
+
+use octo_protocol::{AgentId, AgentRow, Roster, WorktreeState};
+
+/// Sorts by id, but with a workflow's agents right after it.
+pub fn rank(child: &AgentRow) -> (AgentId, AgentId) {
+    (child.workflow.unwrap_or(child.id), child.id)
+}
+
+pub fn in_order(roster: &Roster) -> Vec<&AgentRow> {
+    let mut children: Vec<_> = roster.children().iter().collect();
+    children.sort_by_key(|child| rank(child));
+    children
+}
+
+/// The workflow at work that started this child, or else the child. Its place in the foreground
+/// or background is the child's too.
+pub fn leader<'a>(roster: &'a Roster, child: &'a AgentRow) -> &'a AgentRow {
+    let workflow = child.workflow.and_then(|id| roster.get(id));
+    workflow.filter(|workflow| workflow.status.is_active()).unwrap_or(child)
+}
+
+/// What a child's worktree holds, if it still has one.
+pub fn diffstat(child: &AgentRow) -> Option<&str> {
+    match child.worktree.as_ref()? {
+        WorktreeState::Changed(stat) => Some(stat),
+        WorktreeState::Open => Some("changes not yet counted"),
+        _ => None,
+    }
+}
+
+pub fn totals(diffstat: &str) -> &str {
+    diffstat.lines().next_back().unwrap_or_default()
+}
+
+/// The children at rest that still have a worktree, each with its diffstat.
+pub fn unapplied(roster: &Roster) -> impl Iterator<Item = (&AgentRow, &str)> {
+    let at_rest = roster.children().iter().filter(|child| !child.status.is_active());
+    at_rest.filter_map(|child| Some((child, diffstat(child)?)))
+}
