@@ -11,6 +11,7 @@ mod error;
 mod helper;
 mod layout;
 mod level;
+mod open_files;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
@@ -24,6 +25,7 @@ pub use command::{Command, Confinement, Loopback, MAX_SCRIPT_BYTES, Network};
 pub use error::Error;
 pub use helper::run_helper_if_asked;
 pub use level::Level;
+pub use open_files::raise_open_file_limit;
 pub use process::{Exit, Pipes, Process};
 pub use sandbox::Sandbox;
 

@@ -11,7 +11,9 @@ use std::sync::OnceLock;
 use tokio::net::unix::pipe;
 
 use crate::wire::{Bounds, Job, Request};
-use crate::{Command, Error, Level, MAX_SCRIPT_BYTES, Network, Pipes, Process, platform};
+use crate::{
+    Command, Error, Level, MAX_SCRIPT_BYTES, Network, Pipes, Process, open_files, platform,
+};
 
 /// Starts commands. Making one costs nothing: the host is probed on first use.
 #[derive(Clone, Debug)]
@@ -79,7 +81,15 @@ impl Sandbox {
         let sinks = [sink.try_clone().map_err(Error::Helper)?, sink];
         let mut process = Process::launch(&self.helper()?, namespaces, Some(sinks), output)?;
         let bounds = confinement.map(|c| Bounds::new(c, self.level(), self.landlock_abi()));
-        let job = Job { script, cwd: cwd.into(), env, bounds, detached, input: None };
+        let job = Job {
+            script,
+            cwd: cwd.into(),
+            env,
+            bounds,
+            detached,
+            open_file_limit: open_files::original(),
+            input: None,
+        };
         process.ask(&Request::Run(Box::new(job))).await?;
         if detached {
             process.outlive_handle();
@@ -102,7 +112,15 @@ impl Sandbox {
         let (errors, stderr) = output_pipe().map_err(Error::Helper)?;
         let mut process =
             Process::launch(&self.helper()?, &[stdin], Some([stdout, stderr]), Some(errors))?;
-        let job = Job { script, cwd: cwd.into(), env, bounds: None, detached: false, input: None };
+        let job = Job {
+            script,
+            cwd: cwd.into(),
+            env,
+            bounds: None,
+            detached: false,
+            open_file_limit: open_files::original(),
+            input: None,
+        };
         process.ask(&Request::RunWithInput(Box::new(job))).await?;
         Ok((process, Pipes { input, output }))
     }

@@ -37,6 +37,7 @@ pub struct Job {
     pub env: Vec<(OsString, OsString)>,
     pub bounds: Option<Bounds>,
     pub detached: bool,
+    pub open_file_limit: Option<u64>,
     #[serde(skip)]
     pub input: Option<OwnedFd>,
 }

@@ -14,8 +14,8 @@ use rustix::io::Errno;
 
 use self::signals::Signals;
 use self::tree::Tree;
-use crate::platform;
 use crate::wire::{self, HELPER_FLAG, Job, Reply, Request};
+use crate::{open_files, platform};
 
 /// Call this first in `main`, before any thread starts. In a process that was started as a helper
 /// it does that work and never returns.
@@ -85,6 +85,7 @@ fn run(
     signals: &Signals,
 ) -> io::Result<()> {
     keep_descriptors_from_children().context("list the open files")?;
+    job.open_file_limit.into_iter().for_each(open_files::set);
     // Dropped last: it holds what must stay in place until the whole tree is dead.
     let (mut tree, _held) = platform::start(job, namespaces)?;
     let watched = watch(&mut tree, job.detached, control, signals);

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use octo_sandbox::{Level, Sandbox};
 use octo_testkit::{Call, Gate, Scratch, Step, steps};
 
-use crate::world::{KEY, ROOT, World, assert_has, assert_lacks, finish, run};
+use crate::world::{KEY, OCTO, ROOT, World, assert_has, assert_lacks, finish, run};
 
 #[tokio::test]
 async fn a_read_only_child_changes_nothing_even_in_auto_mode() {
@@ -177,4 +177,15 @@ async fn the_flag_that_a_reduced_sandbox_names_accepts_it() {
     assert_eq!(world.scratch.read("ran"), None);
     world.ok(&[flag, ROOT]).await;
     assert!(world.scratch.read("ran").is_some());
+}
+
+#[tokio::test]
+async fn a_low_limit_on_open_files_fails_no_child_and_still_binds_their_commands() {
+    let world = World::new().await;
+    world.model.plan(ROOT, steps![vec![Call::spawn("explore", "CHILD"); 40]]);
+    world.model.plan("CHILD", steps![Call::shell("sleep 0.5; echo limit $(ulimit -n)")]);
+    let limited = ["-c", "ulimit -Sn 64; exec \"$@\"", "sh", OCTO, "--max-sub-agents=40", ROOT];
+    run(world.with_model("sh").args(limited)).await.expect(0);
+    let answered = world.model.sent("CHILD").into_iter().filter(|request| request.round == 1);
+    assert_eq!(answered.filter(|request| request.last_result().contains("limit 64")).count(), 40);
 }
