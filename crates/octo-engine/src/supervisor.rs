@@ -80,14 +80,16 @@ impl Change<'_> {
             return;
         };
         // A turn that failed may never have looked at its mail, and would only fail on it again.
-        let seen_up_to = if matches!(ending, Ending::Failed(_)) { since } else { 0 };
+        // News that woke nobody before a compaction need not after it.
+        let seen_up_to =
+            if matches!(ending, Ending::Failed(_) | Ending::Summarised) { since } else { 0 };
         let more_to_do = ledger.newest_waiting(agent).is_some_and(|newest| newest > seen_up_to);
         let killed = ledger.agent(agent).is_some_and(|agent| agent.killed);
         let suspended = matches!(ending, Ending::Cancelled);
         match ending {
             _ if killed => return self.end_turn(agent, Status::Killed, None),
             Ending::Cancelled => drop(self.append(agent, Record::TurnSuspended { by_user: true })),
-            Ending::Completed => self.end_turn(agent, Status::Completed, None),
+            Ending::Completed | Ending::Summarised => self.end_turn(agent, Status::Completed, None),
             Ending::Returned(json) => {
                 self.state.ledger.turns.entry(agent).and_modify(|turn| turn.sayings.submit(&json));
                 self.end_turn(agent, Status::Completed, None);

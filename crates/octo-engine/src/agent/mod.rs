@@ -31,6 +31,8 @@ pub enum Ending {
     Completed,
     /// A workflow's script gave this value, as JSON.
     Returned(String),
+    /// The turn did no more than compact, as the user asked.
+    Summarised,
     Incomplete(Limit),
     Failed(String),
     /// Calls that did not start stay open, so that the turn can go on later.
@@ -88,7 +90,7 @@ pub async fn run_turn(
             Agent { history: History::new(&hub, id, past)?, hub, id, cancel, toolbelt, lease };
         if compact_only {
             agent.finish_round().await?;
-            return agent.compact(false).await;
+            return agent.compact(false).await.and(Err(Ending::Summarised));
         }
         agent.run().await
     };

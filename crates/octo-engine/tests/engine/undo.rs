@@ -66,3 +66,17 @@ async fn a_writing_turn_frees_the_expired_checkpoints_of_other_projects() {
     world.run().await.close().await.unwrap();
     assert!(!store.exists());
 }
+
+#[tokio::test]
+async fn news_of_an_undo_waits_through_a_compaction_and_starts_no_turn() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![Call::write("a.txt", "a"), "done", "a summary"]);
+    let session = world.run().await;
+    session.undo(false).await.unwrap();
+    session.send(octo_protocol::Command::Compact).await.unwrap();
+    world.settle(&session).await;
+    assert_eq!(world.model.requests().len(), 3);
+    say(&session, 0, "more").await;
+    world.settle(&session).await;
+    assert_eq!(world.heard("The user undid"), 1);
+}
