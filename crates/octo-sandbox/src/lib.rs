@@ -6,6 +6,7 @@
 
 #![allow(unsafe_code)]
 
+mod arenas;
 mod command;
 mod error;
 mod helper;
@@ -21,6 +22,7 @@ mod sandbox;
 mod seatbelt;
 mod wire;
 
+pub use arenas::share_heaps_among_threads;
 pub use command::{Command, Confinement, Loopback, MAX_SCRIPT_BYTES, Network};
 pub use error::Error;
 pub use helper::run_helper_if_asked;

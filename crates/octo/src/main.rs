@@ -16,6 +16,7 @@ use crate::exit::Exit;
 fn main() -> ExitCode {
     octo_sandbox::run_helper_if_asked();
     octo_sandbox::raise_open_file_limit();
+    octo_sandbox::share_heaps_among_threads();
     let exit = Cli::from_process().and_then(dispatch).unwrap_or_else(|error| exit::report(&error));
     ExitCode::from(exit as u8)
 }
