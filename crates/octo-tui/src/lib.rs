@@ -10,13 +10,12 @@ mod family;
 mod link;
 mod pager;
 mod panel;
+mod panics;
 mod render;
 mod scrollback;
 mod terminal;
 
 use std::io;
-use std::panic::{self, PanicHookInfo};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use octo_engine::{EngineError, Session, Settings};
@@ -26,7 +25,8 @@ use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::app::{Mailbox, Message};
+use crate::app::Message;
+use crate::panics::Panics;
 
 /// How long a signal waits for a UI that may be stuck on a terminal that takes no output.
 const GRACE: Duration = Duration::from_secs(3);
@@ -109,39 +109,4 @@ fn ending_signal() -> io::Result<impl Future<Output = ()>> {
         let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
         if came { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
     }))
-}
-
-type PanicHook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
-
-/// Keeps a panic's message off the raw terminal. One in an agent ends that agent alone.
-struct Panics {
-    last: Arc<Mutex<String>>,
-    usual: Option<PanicHook>,
-}
-
-impl Panics {
-    fn catch(mailbox: Mailbox) -> Self {
-        let panics = Self { last: Arc::default(), usual: Some(panic::take_hook()) };
-        let last = panics.last.clone();
-        panic::set_hook(Box::new(move |info| {
-            let _ = mailbox.send(Message::Outcome(Err(format!("a part of octo {info}"))));
-            last.lock().into_iter().for_each(|mut last| *last = info.to_string());
-        }));
-        panics
-    }
-
-    fn last(&self) -> String {
-        self.last.lock().map(|last| last.clone()).unwrap_or_default()
-    }
-}
-
-impl Drop for Panics {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            terminal::restore();
-            eprintln!("\nocto {}", octo_protocol::text::harmless(&self.last()));
-        } else {
-            self.usual.take().into_iter().for_each(panic::set_hook);
-        }
-    }
 }

@@ -38,6 +38,11 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     UsageError(message.to_string()).into()
 }
 
+/// For a front end's `Host`, whose errors are the engine's.
+pub fn unusable(error: anyhow::Error) -> EngineError {
+    EngineError::Config(format!("{error:#}"))
+}
+
 /// Tells the user of an error. A reader that has left, such as `head`, is none.
 pub fn report(error: &anyhow::Error) -> Exit {
     if error.downcast_ref().is_some_and(|io: &io::Error| io.kind() == io::ErrorKind::BrokenPipe) {

@@ -4,8 +4,11 @@ mod cli;
 mod commands;
 mod exit;
 mod headless;
+mod opening;
 mod output;
+mod runtime;
 mod setup;
+mod signals;
 mod table;
 
 use std::process::ExitCode;

@@ -12,9 +12,10 @@ use octo_store::Store;
 use tokio::io::{stdin, stdout};
 use tokio::runtime::Handle;
 
-use super::run::{on_runtime, open_adjusted, refuse_inside_child};
 use super::stdio;
 use crate::exit::Exit;
+use crate::opening::open_adjusted;
+use crate::runtime::{on_runtime, refuse_inside_child};
 use crate::setup::{self, Choices, Setup, Stored};
 
 pub fn run(flags: Choices) -> anyhow::Result<Exit> {

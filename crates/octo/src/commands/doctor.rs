@@ -12,9 +12,9 @@ use octo_protocol::text::count;
 use octo_store::Store;
 use serde::Serialize;
 
-use super::run::on_runtime;
 use crate::exit::Exit;
 use crate::output::Stdout;
+use crate::runtime::on_runtime;
 use crate::setup::{self, Choices, Setup, Stored};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

@@ -9,10 +9,11 @@ use octo_protocol::{Event, Record};
 use octo_store::Store;
 use tokio::io::{stdin, stdout};
 
-use super::run::{on_runtime, open_adjusted, refuse_inside_child};
 use super::stdio;
 use crate::exit::{Exit, usage};
+use crate::opening::open_adjusted;
 use crate::output::note;
+use crate::runtime::{on_runtime, refuse_inside_child};
 use crate::setup::{self, Choices, Setup};
 
 #[derive(Args)]
@@ -36,7 +37,7 @@ pub fn run(request: Serve, flags: Choices) -> anyhow::Result<Exit> {
             usage(format!("--dir names {}, which can't be used: {cause}", dir.display()))
         })?;
     }
-    let mut setup = Setup::load(setup::places_here()?, flags)?;
+    let mut setup = Setup::here(flags)?;
     on_runtime(async {
         let stop = stdio::begin("an MCP host, such as Claude Code or Codex")?;
         // No agent runs yet, so the store's blocking calls hold nothing up.

@@ -9,9 +9,9 @@ use octo_catalog::Places;
 use octo_protocol::text::one_line;
 use octo_tools::{McpState, McpStatus, UntrustedMcp, Workspace};
 
-use super::run::on_runtime;
 use crate::exit::Exit;
 use crate::output::{Stdout, note};
+use crate::runtime::on_runtime;
 use crate::setup::{self, Choices, Setup};
 
 /// Longer than a server may take to start and list its tools.
@@ -39,12 +39,7 @@ pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
 }
 
 fn list(json: bool, setup: &Setup) -> anyhow::Result<Exit> {
-    let (providers, places) = (setup.known_providers(), &setup.places);
-    let settings = octo_tools::Settings {
-        key_variables: providers.key_variables(),
-        secrets: providers.keys(),
-        ..setup.tools()?
-    };
+    let (settings, places) = (setup.tools_hiding_keys(&setup.known_providers())?, &setup.places);
     on_runtime(async {
         let workspace = Workspace::new(settings, places.clone(), PathBuf::new());
         let (servers, problems) = workspace.connect_mcp(PATIENCE).await;

@@ -1,48 +1,24 @@
 //! `octo PROMPT`, `--continue` and `--resume`.
 
-use std::env;
-use std::path::Path;
-
-use octo_catalog::Places;
-use octo_engine::{Session, Settings};
-use octo_protocol::{AgentId, Command, ModelId};
-use octo_store::{SessionInfo, Store};
+use octo_protocol::{AgentId, Command};
+use octo_store::Store;
 
 use crate::cli::Run;
-use crate::exit::{Exit, usage};
-use crate::headless::{self, Signals, prompt};
-use crate::output::note;
-use crate::setup::{self, Choices, Setup};
+use crate::exit::Exit;
+use crate::headless::{self, prompt};
+use crate::opening::{open_session, stored_session};
+use crate::runtime::{on_runtime, refuse_inside_child};
+use crate::setup::{Choices, Setup};
+use crate::signals::Signals;
 
 pub fn run(request: Run, flags: Choices) -> anyhow::Result<Exit> {
     refuse_inside_child()?;
-    let setup = Setup::load(setup::places_here()?, flags)?;
+    let setup = Setup::here(flags)?;
     if super::tui::is_wanted(&request, &setup) {
         return on_runtime(super::tui::run(setup, &request));
     }
     let prompt = prompt::gather(&request)?;
     on_runtime(start(setup, &request, prompt))
-}
-
-pub fn refuse_inside_child() -> anyhow::Result<()> {
-    if env::var_os(octo_tools::CHILD_MARKER).is_some() {
-        return Err(usage(
-            "a sub-agent's command can't run agents. Do the work yourself, or say in your report \
-             what is left to delegate",
-        ));
-    }
-    Ok(())
-}
-
-pub fn on_runtime(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let exit = runtime.block_on(async {
-        headless::survive_file_size_limit()?;
-        work.await
-    });
-    // A search or a write to a full pipe may still hold a thread, and must not hold the exit.
-    runtime.shutdown_background();
-    exit
 }
 
 async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyhow::Result<Exit> {
@@ -54,108 +30,4 @@ async fn start(mut setup: Setup, request: &Run, prompt: Option<String>) -> anyho
         prompt.map_or(Command::Resume, |text| Command::Send { agent: AgentId::ROOT, text });
     let opening = async { session.send(command).await.map(|()| AgentId::ROOT) };
     headless::run(&session, opening, "octo --resume", setup.format(), Signals::listen()?).await
-}
-
-/// A stored session or a new one, for a run that nobody attends.
-pub async fn open_session(
-    setup: &mut Setup,
-    store: &Store,
-    stored: Option<&SessionInfo>,
-) -> anyhow::Result<Session> {
-    let session = open_adjusted(setup, store, stored, |_, _| {}).await?;
-    setup.mode_remark().into_iter().for_each(note);
-    Ok(session)
-}
-
-/// The same, with settings that a front end has had its say in.
-pub async fn open_adjusted(
-    setup: &mut Setup,
-    store: &Store,
-    stored: Option<&SessionInfo>,
-    adjust: impl FnOnce(&mut Settings, &ModelId),
-) -> anyhow::Result<Session> {
-    make_ready(stored, setup, store).await?;
-    let here = setup.places.cwd.clone();
-    let (mut settings, model) = settings_of(stored, setup, store)?;
-    adjust(&mut settings, &model);
-    if settings.places.cwd != here {
-        note(format_args!(
-            "working in {}, the session's own directory",
-            settings.places.cwd.display()
-        ));
-    }
-    let provider = settings.providers.get(&model.provider).map_err(usage)?;
-    let session = match &stored {
-        Some(stored) => Session::open(settings, store, stored).await?,
-        None => Session::create(settings, store, model.clone()).await?,
-    };
-    if setup.flags.base_url.is_some() {
-        setup::remember_address(store, session.id(), &provider)?;
-    }
-    session.warnings().iter().for_each(note);
-    if stored.is_some() {
-        session
-            .send(Command::SetModel { provider: Some(model.provider), model: model.model })
-            .await?;
-    }
-    Ok(session)
-}
-
-pub fn stored_session(
-    store: &Store,
-    request: &Run,
-    here: &Places,
-) -> anyhow::Result<Option<SessionInfo>> {
-    match &request.resume {
-        Some(id) => Ok(Some(store.find(id)?)),
-        None if request.latest => {
-            store.list(Some(&here.cwd), 1)?.pop().map(Some).ok_or_else(|| {
-                usage(format!(
-                    "no session was started in {}. `octo sessions list --all` shows those of other \
-                 directories, and `octo --resume ID` goes on with one",
-                    here.cwd.display()
-                ))
-            })
-        }
-        None => Ok(None),
-    }
-}
-
-/// Finds or asks for a provider, and readies a local one, for a stored session or a new one.
-pub async fn make_ready(
-    stored: Option<&SessionInfo>,
-    setup: &mut Setup,
-    store: &Store,
-) -> anyhow::Result<()> {
-    let earlier = stored.map(|stored| setup::recall(store, &stored.id)).transpose()?;
-    setup.make_ready(&earlier.unwrap_or_default()).await
-}
-
-/// The settings and model of a stored session, to whose directory `setup` moves, or of a new one.
-pub fn settings_of(
-    stored: Option<&SessionInfo>,
-    setup: &mut Setup,
-    store: &Store,
-) -> anyhow::Result<(Settings, ModelId)> {
-    let mut earlier = Choices::default();
-    if let Some(stored) = stored {
-        setup.places = places_of(stored, setup.places.clone())?;
-        earlier = setup::recall(store, &stored.id)?;
-    }
-    setup.headless(&earlier)
-}
-
-/// A session's history is about the files of its own directory, so it runs nowhere else.
-fn places_of(session: &SessionInfo, here: Places) -> anyhow::Result<Places> {
-    let SessionInfo { id, cwd, .. } = session;
-    if here.cwd.to_string_lossy() == *cwd {
-        return Ok(here);
-    }
-    let places = Places::discover(Path::new(cwd), &here.home, Some(&here.octo_home));
-    places.map_err(|cause| {
-        usage(format!(
-            "session {id} works in {cwd}, which can't be used: {cause}. Put that folder back, or \
-             read the session with `octo sessions show {id}`"
-        ))
-    })
 }

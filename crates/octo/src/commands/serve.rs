@@ -9,21 +9,21 @@ use octo_model::{Provider, Providers};
 use octo_store::Store;
 use octo_web::{Host, Server};
 
-use super::run::{on_runtime, refuse_inside_child};
-use crate::exit::{Exit, usage};
-use crate::headless::Signals;
+use crate::exit::{Exit, unusable, usage};
 use crate::output::{Stdout, note};
+use crate::runtime::{on_runtime, refuse_inside_child};
 use crate::setup::{self, Choices, Setup};
+use crate::signals::Signals;
 
 pub fn run(port: Option<u16>, flags: Choices) -> anyhow::Result<Exit> {
     refuse_inside_child()?;
-    on_runtime(serve(Setup::load(setup::places_here()?, flags)?, port))
+    on_runtime(serve(Setup::here(flags)?, port))
 }
 
 async fn serve(mut setup: Setup, port: Option<u16>) -> anyhow::Result<Exit> {
     setup.make_ready(&Choices::default()).await?;
     let (cwd, store) = (setup.places.cwd.clone(), Store::open(&setup.places.octo_home)?);
-    let (Settings { providers, .. }, model) = setup.headless(&Choices::default())?;
+    let (Settings { providers, .. }, model) = setup.settings(&Choices::default())?;
     let provider = providers.get(&model.provider).map_err(usage)?;
     let addressed = setup.flags.base_url.is_some().then_some(provider);
     let host = Sessions { setup: setup.into(), store: store.clone(), providers, addressed };
@@ -55,7 +55,7 @@ impl Sessions {
         setup.places = places.map_err(|cause| {
             usage(format!("the folder {} can't be used: {cause}. Put it back first", cwd.display()))
         })?;
-        let (mut settings, _) = setup.headless(&Choices::default())?;
+        let (mut settings, _) = setup.settings(&Choices::default())?;
         let flagged = |name: &str| self.addressed.as_ref().is_some_and(|it| it.name() == name);
         // A session that was begun at an address of its own must not go to the usual host.
         match (earlier.provider.zip(earlier.base_url), Arc::get_mut(&mut settings.providers)) {
@@ -77,8 +77,4 @@ impl Host for Sessions {
         let remember = |provider| setup::remember_address(&self.store, session, provider);
         self.addressed.as_deref().map_or(Ok(()), remember).map_err(unusable)
     }
-}
-
-pub fn unusable(error: anyhow::Error) -> EngineError {
-    EngineError::Config(format!("{error:#}"))
 }

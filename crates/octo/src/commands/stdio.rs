@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::headless::Signals;
 use crate::output::note;
 use crate::setup::Setup;
+use crate::signals::Signals;
 
 /// Gives a token that a signal cancels. `driver` is who should have started this command.
 pub fn begin(driver: &str) -> io::Result<CancellationToken> {

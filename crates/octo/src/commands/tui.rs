@@ -8,10 +8,9 @@ use octo_protocol::ModelId;
 use octo_store::{SessionInfo, Store};
 use octo_tui::{Ending, Host, Launch};
 
-use super::run::{make_ready, settings_of, stored_session};
-use super::serve::unusable;
 use crate::cli::Run;
-use crate::exit::{Exit, usage};
+use crate::exit::{Exit, unusable, usage};
+use crate::opening::{make_ready, settings_of, stored_session};
 use crate::setup::{self, Setup};
 
 /// A JSON format asks for a headless run even on a terminal.
@@ -26,7 +25,6 @@ pub async fn run(mut setup: Setup, request: &Run) -> anyhow::Result<Exit> {
             "this terminal (TERM=dumb) can't show the UI. Give a prompt: octo PROMPT",
         ));
     }
-    crate::headless::survive_file_size_limit()?;
     let store = Store::open(&setup.places.octo_home)?;
     let session = stored_session(&store, request, &setup.places)?;
     make_ready(session.as_ref(), &mut setup, &store).await?;

@@ -6,11 +6,13 @@ use octo_protocol::{AgentId, AgentRow, Command, Roster, Script, Status};
 use octo_store::{Selection, SessionInfo, Store};
 use serde_json::{Value, json};
 
-use super::run::{on_runtime, open_session, refuse_inside_child};
 use crate::exit::{Exit, usage};
-use crate::headless::{self, Signals};
+use crate::headless;
+use crate::opening::open_session;
 use crate::output::{Stdout, note};
-use crate::setup::{self, Choices, Setup};
+use crate::runtime::{on_runtime, refuse_inside_child};
+use crate::setup::{Choices, Setup};
+use crate::signals::Signals;
 use crate::table;
 
 /// How many of this directory's sessions `resume` looks through for an unfinished run.
@@ -38,7 +40,7 @@ pub enum Action {
 }
 
 pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
-    let setup = Setup::load(setup::places_here()?, flags)?;
+    let setup = Setup::here(flags)?;
     match action {
         Action::Run { workflow, args } => {
             on_runtime(start(setup, &workflow, args.unwrap_or(json!({}))))
@@ -77,6 +79,7 @@ async fn resume(mut setup: Setup, id: Option<&str>) -> anyhow::Result<Exit> {
         return Err(usage("that run was killed, which is final. Start a new one"));
     }
     let session = open_session(&mut setup, &store, Some(&stored)).await?;
+    // For its effect: the run's end must wake no root model.
     session.outside();
     let opening = async {
         // A message resumes a suspended run, and starts an ended one again with what it has.
@@ -92,7 +95,7 @@ fn latest_unfinished(store: &Store, setup: &Setup) -> anyhow::Result<(SessionInf
     for session in store.list(Some(&setup.places.cwd), RECENT_SESSIONS)? {
         if session.summary.children > 0
             && let Some(run) = last_run(store, &session)?
-            && !matches!(run.status, Status::Completed | Status::Killed)
+            && is_unfinished(&run)
         {
             return Ok((session, run));
         }
@@ -105,9 +108,11 @@ fn last_run(store: &Store, session: &SessionInfo) -> anyhow::Result<Option<Agent
     let mut roster = Roster::default();
     store.read(&session.id, Selection::default(), |entry| roster.apply_entry(&entry))?;
     let runs = roster.children().iter().filter(|row| row.is_workflow);
-    Ok(runs
-        .max_by_key(|run| (!matches!(run.status, Status::Completed | Status::Killed), run.id))
-        .cloned())
+    Ok(runs.max_by_key(|run| (is_unfinished(run), run.id)).cloned())
+}
+
+fn is_unfinished(run: &AgentRow) -> bool {
+    !matches!(run.status, Status::Completed | Status::Killed)
 }
 
 fn list(setup: &Setup) -> anyhow::Result<Exit> {

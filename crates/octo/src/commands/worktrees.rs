@@ -10,10 +10,10 @@ use octo_protocol::{Command, text};
 use octo_snapshot::{Snapshots, Worktree};
 use octo_store::{Store, StoreError};
 
-use super::run::on_runtime;
 use crate::exit::{Exit, usage};
 use crate::output::{Stdout, note};
-use crate::setup::{self, Choices, Setup};
+use crate::runtime::on_runtime;
+use crate::setup::{Choices, Setup};
 use crate::table;
 
 #[derive(Subcommand)]
@@ -29,7 +29,7 @@ pub enum Action {
 }
 
 pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
-    let setup = Setup::load(setup::places_here()?, flags)?;
+    let setup = Setup::here(flags)?;
     let snapshots = snapshots_of(&setup.places);
     match action {
         Action::List => list(&snapshots),

@@ -4,7 +4,6 @@ mod account;
 mod board;
 mod journal;
 pub mod prompt;
-mod signals;
 mod sink;
 mod view;
 
@@ -18,10 +17,10 @@ use tokio::select;
 use tokio::time::timeout;
 
 use self::account::Ending;
-pub use self::signals::{Signals, survive_file_size_limit};
 use self::view::View;
 use crate::exit::Exit;
 use crate::setup::Format;
+use crate::signals::Signals;
 
 /// How long an idle session waits for commands that their timeout moved to the background.
 const OVERDUE_PATIENCE: Duration = Duration::from_secs(600);

@@ -61,6 +61,11 @@ impl Setup {
         Ok(Self { places, flags, environment, file, config, stored, local_model: None })
     }
 
+    /// In the directory that octo was started in.
+    pub fn here(flags: Choices) -> anyhow::Result<Self> {
+        Self::load(places_here()?, flags)
+    }
+
     pub fn has_provider(&self, session: &Choices) -> bool {
         model::provider_name(self, session).is_some()
     }
@@ -79,16 +84,12 @@ impl Setup {
         model::choose(self, session)
     }
 
-    /// The settings of a run that nobody attends, and its root's model.
-    pub fn headless(&self, session: &Choices) -> anyhow::Result<(Settings, ModelId)> {
+    /// A session's settings, and its root's model. A front end that can ask sets `attended`.
+    pub fn settings(&self, session: &Choices) -> anyhow::Result<(Settings, ModelId)> {
         let (providers, model) = self.root_model(session)?;
         let settings = Settings {
             places: self.places.clone(),
-            tools: octo_tools::Settings {
-                key_variables: providers.key_variables(),
-                secrets: providers.keys(),
-                ..self.tools()?
-            },
+            tools: self.tools_hiding_keys(&providers)?,
             providers: Arc::new(providers),
             aliases: self.config.aliases(),
             max_sub_agents: self.pick(|it| it.max_sub_agents).map_or(DEFAULT_MAX_SUB_AGENTS, count),
@@ -96,6 +97,15 @@ impl Setup {
             attended: false,
         };
         Ok((settings, model))
+    }
+
+    /// The user's policy, with the keys that tools must keep from commands and models.
+    pub fn tools_hiding_keys(&self, providers: &Providers) -> anyhow::Result<octo_tools::Settings> {
+        Ok(octo_tools::Settings {
+            key_variables: providers.key_variables(),
+            secrets: providers.keys(),
+            ..self.tools()?
+        })
     }
 
     /// The user's policy, without the providers' keys.
