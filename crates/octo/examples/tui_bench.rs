@@ -155,8 +155,8 @@ impl Bench {
         let entry =
             |((at_ms, record), seq)| Arc::new(Entry { seq, at_ms, agent: AgentId::ROOT, record });
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-let _inside = runtime.enter();
-let log = store.drive(&session)?;
+        let _inside = runtime.enter();
+        let log = store.drive(&session)?;
         log.append(&copies.map(entry).collect::<Vec<_>>(), session.summary);
         Ok(runtime.block_on(log.close())?)
     }
