@@ -1,4 +1,4 @@
-//! Reads the files that users write for agents: types, skills, instructions and memory.
+//! Reads the files that users write for agents: types, skills, instructions, memory and MCP files.
 //!
 //! Everything here is synchronous and reads the disk anew at each call, so an edit holds at once.
 //! One rule runs through it: where a file is in doubt, the agent gets less power, never more.

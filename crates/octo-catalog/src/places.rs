@@ -46,6 +46,10 @@ impl Places {
         self.home.starts_with(&self.project)
     }
 
+    pub fn project_is_repository(&self) -> bool {
+        is_git_root(&self.project)
+    }
+
     /// The `agents` or `skills` folders, strongest first.
     pub(crate) fn folders(&self, kind: &str) -> Vec<Folder<'_>> {
         let users = [self.octo_home.clone(), self.home.join(".claude")];

@@ -62,12 +62,6 @@ impl Catalog {
         Ok(format!("Paths in this skill are relative to {}\n\n{body}", file.folder.display()))
     }
 
-    /// The `skills` folders that exist, canonical, for agents to be let into.
-    pub fn skill_folders(&self) -> Vec<PathBuf> {
-        let folders = self.places.folders("skills").into_iter();
-        folders.filter_map(|folder| disk::resolve(&folder.path, folder.project).ok()).collect()
-    }
-
     /// The strongest file of each name.
     fn skill_files(&self, problems: &mut Vec<Problem>) -> BTreeMap<String, SkillFile<'_>> {
         let mut files = BTreeMap::new();

@@ -53,14 +53,6 @@ fn skills_are_listed_and_read() {
 }
 
 #[test]
-fn a_project_cannot_open_a_folder_to_agents_by_linking_its_skills_there() {
-    let world = World::new();
-    world.write("home/.octo/skills/a/SKILL.md", file(""));
-    world.link("project/.octo/skills", "home");
-    assert_eq!(world.catalog.skill_folders(), [world.root.join("home/.octo/skills")]);
-}
-
-#[test]
 fn notes_are_appended_once_and_kept_private() {
     let world = World::new();
     assert_eq!(world.catalog.memory(), (String::new(), vec![]));

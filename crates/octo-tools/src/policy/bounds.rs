@@ -81,9 +81,7 @@ impl Bounds {
         let mut revealed = vec![places.octo_home.join("skills"), resolve(work_dir), cache.clone()];
         revealed.extend(readable.into_iter().filter(|dir| !hidden.contains(dir)));
         revealed.retain(|path| hidden.iter().any(|hidden| path.starts_with(hidden)));
-        // An empty `.git` is the sandbox's stand-in.
-        let git = places.project.join(".git");
-        let is_repository = git.is_file() || git.join("HEAD").exists();
+        let is_repository = places.project_is_repository();
         Self { is_repository, writable, protected, hidden, revealed, cache }
     }
 
