@@ -6,6 +6,7 @@
 mod command;
 mod event;
 mod id;
+mod outcome;
 mod permission;
 mod record;
 mod roster;
@@ -18,6 +19,7 @@ pub use id::{AgentId, JobId, Seq, now_ms};
 pub use octo_model::{
     Block, Call, CallResult, Content, Image, ModelId, Prefix, Reply, Stop, Usage,
 };
+pub use outcome::{Limit, Outcome, Status, Tally};
 pub use permission::{Answer, PermissionMode, Power, Question, Subject};
 pub use record::*;
 pub use roster::{AgentRow, OpenCall, OpenQuestion, Roster};

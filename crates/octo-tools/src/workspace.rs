@@ -2,72 +2,21 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use octo_catalog::{Places, ToolGrant};
-use octo_protocol::{AgentId, PermissionMode};
-use octo_sandbox::Sandbox;
+use octo_protocol::AgentId;
 use parking_lot::Mutex;
 
 use crate::policy::Bounds;
 use crate::secrets::Secrets;
 use crate::terminal::{Follow, Shared, Terminal};
 use crate::worktree::Origin;
-use crate::{Failure, McpServer, Tool, files, knowledge, mcp, paths, search, web};
-
-#[derive(Clone)]
-pub struct Settings {
-    pub mode: PermissionMode,
-    pub allow_network: bool,
-    /// Writable like the project. Relative ones start at the working directory.
-    pub add_dirs: Vec<PathBuf>,
-    pub allow: Vec<ToolGrant>,
-    pub deny: Vec<ToolGrant>,
-    pub accept_reduced_sandbox: bool,
-    /// A strict cap on foreground commands. By default it follows the core count, and commands
-    /// that only wait are not counted.
-    pub max_commands: Option<usize>,
-    /// The environment that commands start from.
-    pub env: Vec<(OsString, OsString)>,
-    /// Removed from that environment.
-    pub key_variables: Vec<String>,
-    /// The keys themselves.
-    pub secrets: Vec<String>,
-    pub sandbox: Arc<Sandbox>,
-    pub extra_tools: Vec<Arc<dyn Tool>>,
-    /// Those that an editor names for its session. They need no trust, and win over the files'.
-    pub mcp_servers: Vec<McpServer>,
-}
-
-impl Settings {
-    /// The `workspace` mode without network or rules, and this process's environment.
-    pub fn new(sandbox: Arc<Sandbox>) -> Self {
-        Self {
-            mode: PermissionMode::Workspace,
-            allow_network: false,
-            add_dirs: Vec::new(),
-            allow: Vec::new(),
-            deny: Vec::new(),
-            accept_reduced_sandbox: false,
-            max_commands: None,
-            env: std::env::vars_os().collect(),
-            key_variables: Vec::new(),
-            secrets: Vec::new(),
-            sandbox,
-            extra_tools: Vec::new(),
-            mcp_servers: Vec::new(),
-        }
-    }
-
-    pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
-        let found = self.env.iter().rfind(|(other, value)| other == name && !value.is_empty());
-        found.map(|(_, value)| &**value)
-    }
-}
+use crate::{Failure, Settings, Tool, files, knowledge, mcp, paths, search, web};
 
 pub struct Workspace {
     pub(crate) settings: Arc<Settings>,

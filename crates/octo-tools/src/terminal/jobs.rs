@@ -131,7 +131,7 @@ impl Tool for Follow {
         tool_spec(self.name(), about, &[("id", "string", "Such as cmd_1"), wait])
     }
 
-    /// Taking output uses it up, so this must not start early as a read may.
+    /// Taking output uses it up, so these calls must not overlap as reads do.
     fn effect(&self) -> Effect {
         Effect::Command
     }
