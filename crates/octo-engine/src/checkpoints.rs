@@ -10,7 +10,8 @@ use octo_protocol::{AgentId, Seq, Source, text};
 use octo_snapshot::{Error, Snapshots, Undone};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::hub::{Hub, blocking};
+use crate::blocking::blocking;
+use crate::hub::Hub;
 use crate::ledger::Origin;
 
 /// A project's checkpoints and worktrees, which all its sessions share.

@@ -87,7 +87,7 @@ impl Change<'_> {
             call_id,
         );
         let ledger = &self.state.ledger;
-        match ledger.turns.get(&agent).map(|turn| turn.phase) {
+        match ledger.phase(agent) {
             Some(Phase::Suspended { .. }) => drop(self.append(agent, Record::TurnResumed)),
             Some(_) => {}
             None => {
@@ -145,7 +145,7 @@ impl Change<'_> {
         }
         let stopped_short =
             ledger.root_outcome.as_ref().is_some_and(|outcome| outcome.status != Status::Completed);
-        let user_waits = ledger.mail(ROOT).iter().any(|part| part.from == Source::User);
+        let user_waits = ledger.user_waits();
         let job_news = ledger.overdue_job_ended && !ledger.mail(ROOT).is_empty();
         if user_waits || job_news || !ledger.owed.is_empty() {
             self.wake_root();

@@ -8,7 +8,7 @@ use octo_store::{Log, Selection};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::hub::blocking;
+use crate::blocking::blocking;
 
 pub struct Feed {
     log: Log,

@@ -14,6 +14,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, broadcast, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::blocking::blocking;
 use crate::checkpoints::Checkpoints;
 use crate::ledger::Ledger;
 use crate::{EngineError, Feed, Settings};
@@ -269,17 +270,5 @@ impl Drop for Change<'_> {
             self.state.publish(entry.seq, Event::Entry(entry));
         }
         self.hub.busy.send_if_modified(|was| std::mem::replace(was, busy) != busy);
-    }
-}
-
-/// Runs file or database work off the async thread. A panic in it is the caller's.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(done) => done,
-        Err(error) => match error.try_into_panic() {
-            Ok(panic) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down, and is about to drop the caller too.
-            Err(_) => std::future::pending().await,
-        },
     }
 }

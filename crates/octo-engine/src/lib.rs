@@ -5,6 +5,7 @@
 //! than going on from there.
 
 mod agent;
+mod blocking;
 mod branch;
 mod checkpoints;
 mod control;

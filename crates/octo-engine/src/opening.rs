@@ -5,7 +5,8 @@ use std::sync::Arc;
 use octo_catalog::Problem;
 use octo_protocol::{AgentId, Power, Prefix, Profile, Record};
 
-use crate::hub::{Change, Hub, blocking};
+use crate::blocking::blocking;
+use crate::hub::{Change, Hub};
 use crate::prompt;
 
 /// Gathered before the session is locked, since that takes time.

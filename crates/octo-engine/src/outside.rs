@@ -12,9 +12,10 @@ use octo_tools::Output;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::blocking::blocking;
 use crate::checkpoints::Lease;
 use crate::delegation::{self, Delegator, result};
-use crate::hub::{Hub, State, blocking};
+use crate::hub::{Hub, State};
 use crate::ledger::{Link, Owed, Phase};
 use crate::opening::Opening;
 use crate::{EngineError, workflow};
@@ -123,12 +124,8 @@ impl Outside {
         });
         self.hub.stopped(agent).await;
         self.hub.change(|change| {
-            let suspended = change
-                .state
-                .ledger
-                .turns
-                .get(&agent)
-                .is_some_and(|turn| matches!(turn.phase, Phase::Suspended { .. }));
+            let suspended =
+                matches!(change.state.ledger.phase(agent), Some(Phase::Suspended { .. }));
             if suspended && !change.state.closing {
                 change.end_turn(agent, Status::Interrupted, None);
             }

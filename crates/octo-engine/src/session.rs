@@ -6,7 +6,8 @@ use octo_protocol::{AgentId, Command, Entry, ModelId, Outcome, Record, Roster, S
 use octo_snapshot::Undone;
 use octo_store::{Selection, SessionInfo, Store, StoreError};
 
-use crate::hub::{Hub, blocking};
+use crate::blocking::blocking;
+use crate::hub::Hub;
 use crate::ledger::Ledger;
 use crate::opening::Opening;
 use crate::{EngineError, Feed, Outside, Settings, checkpoints, control, worktree};

@@ -7,7 +7,7 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::{FutureExt, future};
-use octo_protocol::{AgentId, Record, Source, Status};
+use octo_protocol::{AgentId, Record, Status};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{self, Ending};
@@ -76,7 +76,7 @@ impl Change<'_> {
         let interrupted =
             self.state.running.remove(&agent).is_some_and(|cancel| cancel.is_cancelled());
         let ledger = &self.state.ledger;
-        let Some(Phase::Running { since }) = ledger.turns.get(&agent).map(|turn| turn.phase) else {
+        let Some(Phase::Running { since }) = ledger.phase(agent) else {
             return;
         };
         // A turn that failed may never have looked at its mail, and would only fail on it again.
@@ -84,7 +84,7 @@ impl Change<'_> {
         let seen_up_to =
             if matches!(ending, Ending::Failed(_) | Ending::Summarised) { since } else { 0 };
         let more_to_do = ledger.newest_waiting(agent).is_some_and(|newest| newest > seen_up_to);
-        let killed = ledger.agent(agent).is_some_and(|agent| agent.killed);
+        let killed = ledger.is_killed(agent);
         let suspended = matches!(ending, Ending::Cancelled);
         match ending {
             _ if killed => return self.end_turn(agent, Status::Killed, None),
@@ -104,8 +104,7 @@ impl Change<'_> {
                 self.append(agent, Record::TurnOpened { background: true, call_id: None });
             }
         } else if interrupted {
-            let user_waits =
-                self.state.ledger.mail(ROOT).iter().any(|part| part.from == Source::User);
+            let user_waits = self.state.ledger.user_waits();
             if std::mem::take(&mut self.state.wake_after_interrupt) || user_waits {
                 self.wake_root();
             }
@@ -165,10 +164,7 @@ impl Change<'_> {
 
     /// Sees to it that the root will look at its mail and at the results it is owed.
     pub fn wake_root(&mut self) {
-        match (
-            self.state.running.get(&ROOT),
-            self.state.ledger.turns.get(&ROOT).map(|turn| turn.phase),
-        ) {
+        match (self.state.running.get(&ROOT), self.state.ledger.phase(ROOT)) {
             _ if self.state.closing || self.state.outside_since.is_some() => {}
             (Some(cancel), _) => self.state.wake_after_interrupt |= cancel.is_cancelled(),
             (None, Some(Phase::Queued)) => {}
@@ -255,7 +251,7 @@ impl Change<'_> {
         self.state.closing = true;
         // Newest first, so that a killed workflow finds none of its children running.
         for agent in unfinished.into_iter().rev() {
-            if self.state.ledger.agent(agent).is_some_and(|agent| agent.killed) {
+            if self.state.ledger.is_killed(agent) {
                 self.end_turn(agent, Status::Killed, None);
             } else {
                 self.append(agent, Record::TurnSuspended { by_user: false });

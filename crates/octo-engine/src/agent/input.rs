@@ -6,8 +6,8 @@ use octo_catalog::describe_types;
 use octo_protocol::{Limit, Part, Record, Source, Stop};
 
 use super::{Agent, Ending, Step};
+use crate::blocking::blocking;
 use crate::delegation::result;
-use crate::hub::blocking;
 use crate::prompt;
 
 /// Replies in a row that the output limit may cut.

@@ -9,7 +9,8 @@ use octo_snapshot::Base;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::hub::{Change, Hub, blocking};
+use crate::blocking::blocking;
+use crate::hub::{Change, Hub};
 use crate::{control, prompt, schema, worktree};
 
 const DEFAULT_MAX_TURNS: u32 = 200;

@@ -81,6 +81,20 @@ impl Ledger {
         self.agent(id).is_some_and(|agent| agent.is_workflow)
     }
 
+    pub fn is_killed(&self, id: AgentId) -> bool {
+        self.agent(id).is_some_and(|agent| agent.killed)
+    }
+
+    /// `None` if the agent has no open turn.
+    pub fn phase(&self, id: AgentId) -> Option<Phase> {
+        self.turns.get(&id).map(|turn| turn.phase)
+    }
+
+    /// Whether the root has yet to see a message of the user.
+    pub fn user_waits(&self) -> bool {
+        self.mail(AgentId::ROOT).iter().any(|part| part.from == Source::User)
+    }
+
     /// The children whose open turns serve this workflow.
     pub fn serving(&self, workflow: AgentId) -> Vec<(AgentId, Phase)> {
         let turns = self.turns.iter().filter(|(_, turn)| turn.serves(workflow));
@@ -247,22 +261,7 @@ impl Ledger {
             self.origin = origin.clone();
         }
         let needs_slot = !agent.is_root() && !self.is_workflow(agent);
-        let (phase, (tally, sayings, step, steps, responses)) = (Phase::Queued, Default::default());
-        self.turns.insert(
-            agent,
-            Turn {
-                opened,
-                background,
-                phase,
-                tally,
-                sayings,
-                origin,
-                step,
-                steps,
-                responses,
-                needs_slot,
-            },
-        );
+        self.turns.insert(agent, Turn::new(opened, background, origin, needs_slot));
     }
 
     fn end_turn(&mut self, entry: &Entry, outcome: &Outcome) {

@@ -44,6 +44,21 @@ pub enum Rank {
 }
 
 impl Turn {
+    pub(super) fn new(opened: Seq, background: bool, origin: Origin, needs_slot: bool) -> Self {
+        Self {
+            opened,
+            background,
+            phase: Phase::Queued,
+            tally: Tally::default(),
+            sayings: Sayings::default(),
+            origin,
+            step: None,
+            steps: 0,
+            responses: Vec::new(),
+            needs_slot,
+        }
+    }
+
     pub fn serves(&self, workflow: AgentId) -> bool {
         self.step.is_some_and(|(owner, _)| owner == workflow)
     }

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Ending;
+use crate::blocking::blocking;
 use crate::checkpoints::{self, Lease};
-use crate::hub::{Change, Hub, blocking};
+use crate::hub::{Change, Hub};
 use crate::ledger::Phase;
 use steps::{Journal, Steps};
 
@@ -98,7 +99,7 @@ pub fn response(step: u32, child: AgentId, outcome: &Outcome, typed: bool) -> Re
             serde_json::from_str(&outcome.report).map_err(|error| error.to_string())
         }
         Status::Completed => Ok(outcome.report.as_str().into()),
-        status => Err(text::status(status, outcome.cause.as_deref()).to_string()),
+        status => Err(text::status(status, outcome.cause.as_deref())),
     };
     Record::StepEnded { step, child: Some(child), result }
 }

@@ -1,20 +1,20 @@
 //! A child's worktree: entered for each turn, counted after it, then applied or discarded.
 
+mod apply;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use octo_catalog::Places;
-use octo_protocol::{AgentId, Answer, Facts, Question, Record, Source, Subject, WorktreeState};
-use octo_snapshot::{Base, ChangeKind, Error, Worktree};
-use octo_tools::{Host, Output, Workspace};
-use tokio_util::sync::CancellationToken;
+use octo_protocol::{AgentId, Record, Source, WorktreeState};
+use octo_snapshot::{Base, Error, Worktree};
+use octo_tools::Workspace;
 
-use crate::checkpoints::Lease;
-use crate::hub::{Hub, blocking};
-use crate::ledger::{Origin, Phase};
+use crate::blocking::blocking;
+use crate::hub::Hub;
+use crate::ledger::Phase;
 
-/// Of a patch in a question.
-const DIFF_BYTES: usize = 200_000;
+pub use apply::{apply, apply_for_user};
 
 pub fn worktree_name(session: &str, agent: AgentId) -> String {
     format!("{session}-{agent}")
@@ -107,103 +107,6 @@ pub async fn diff(hub: &Arc<Hub>, agent: AgentId) -> Result<String, String> {
     with(hub, agent, |worktree| worktree.diff()).await
 }
 
-/// An agent's apply, which passes the policy like an edit. `None` if it was cancelled first.
-pub async fn apply(
-    hub: &Arc<Hub>,
-    agent: AgentId,
-    host: &dyn Host,
-    cancel: &CancellationToken,
-) -> Option<Output> {
-    let allowed = async {
-        match at_rest(hub, agent).map_err(Output::error)? {
-            WorktreeState::Unchanged => {
-                return Err(Output::error(format!(
-                    "{agent} changed nothing, so there is nothing to apply."
-                )));
-            }
-            WorktreeState::Applied => {
-                return Err(Output::ok(format!(
-                    "The changes of {agent} were applied earlier. If the user has undone that, only they can redo it."
-                )));
-            }
-            _ => approve(hub, agent, host).await?,
-        }
-        host.begin().await.map_err(Output::error)
-    };
-    Some(match cancel.run_until_cancelled(allowed).await? {
-        Ok(()) => merge(hub, agent).await.map_or_else(Output::error, Output::ok),
-        Err(output) => output,
-    })
-}
-
-async fn approve(hub: &Arc<Hub>, agent: AgentId, host: &dyn Host) -> Result<(), Output> {
-    let wish = format!("apply the worktree of {agent}");
-    let refused = |why: String| Output {
-        facts: Facts { refusal: Some(wish.clone()), ..Facts::default() },
-        ..Output::error(format!("Not allowed to {wish}, so nothing was applied. {why}"))
-    };
-    let changes = with(hub, agent, |worktree| worktree.changes()).await.map_err(Output::error)?;
-    let touched = changes.files.iter().flat_map(|file| match &file.kind {
-        ChangeKind::Renamed { from } => vec![from, &file.path],
-        _ => vec![&file.path],
-    });
-    let paths: Vec<PathBuf> = touched.map(|path| hub.settings.places.project.join(path)).collect();
-    let workspace = hub.workspace.clone();
-    if !blocking(move || workspace.may_apply(&paths)).await.map_err(refused)? {
-        return Ok(());
-    }
-    let mut patch = diff(hub, agent).await.map_err(Output::error)?;
-    if patch.len() > DIFF_BYTES {
-        patch = format!(
-            "{changes}\n\n{}\n[cut: the files above are all that change]",
-            &patch[..patch.floor_char_boundary(DIFF_BYTES)]
-        );
-    }
-    let subject = Subject::Edit {
-        path: format!("the worktree of {agent}"),
-        diff: hub.workspace.redact(&patch).into(),
-    };
-    match host
-        .ask(Question {
-            wish: wish.clone(),
-            subject,
-            rule: None,
-            flag: "--permission-mode auto".into(),
-        })
-        .await
-    {
-        Answer::Once | Answer::Always => Ok(()),
-        Answer::Refuse(why) => Err(refused(why)),
-    }
-}
-
-async fn merge(hub: &Arc<Hub>, agent: AgentId) -> Result<String, String> {
-    at_rest(hub, agent)?;
-    // The merge can reach other paths than the child's, where the project has renamed a file.
-    let shared = hub.clone();
-    let merge = move |worktree: Worktree| {
-        let changes = worktree.apply(&|path| shared.workspace.may_apply(&[path.into()]).is_ok())?;
-        shared.append(agent, Record::Worktree { state: WorktreeState::Applied });
-        Ok(changes)
-    };
-    let changes = with(hub, agent, merge).await?;
-    Ok(format!("Applied the changes of {agent}:\n{changes}"))
-}
-
-pub async fn apply_for_user(hub: &Arc<Hub>, agent: AgentId) -> Result<(), String> {
-    at_rest(hub, agent)?;
-    let lease =
-        Lease::new(Origin { seq: hub.state().ledger.roster.seq, label: format!("apply {agent}") });
-    lease.take(hub).await;
-    let merged = merge(hub, agent).await;
-    lease.release(hub).await;
-    merged.map(|what| {
-        hub.change(|change| {
-            change.mail(AgentId::ROOT, Source::Octo, &format!("By the user: {what}"), None)
-        })
-    })
-}
-
 /// Does nothing for a worktree that is gone already.
 pub async fn discard(hub: &Arc<Hub>, agent: AgentId) -> Result<(), String> {
     if at_rest(hub, agent)?.exists() {
@@ -231,7 +134,7 @@ fn state_of(hub: &Hub, agent: AgentId) -> Option<WorktreeState> {
 }
 
 fn at_rest(hub: &Hub, agent: AgentId) -> Result<WorktreeState, String> {
-    let phase = hub.state().ledger.turns.get(&agent).map(|turn| turn.phase);
+    let phase = hub.state().ledger.phase(agent);
     match (phase, state_of(hub, agent)) {
         (Some(Phase::Queued | Phase::Running { .. }), _) => {
             Err(format!("{agent} is still at work. Wait for it, or kill it"))
