@@ -11,9 +11,7 @@ use std::sync::OnceLock;
 use tokio::net::unix::pipe;
 
 use crate::wire::{Bounds, Job, Request};
-use crate::{
-    Command, Error, Level, MAX_SCRIPT_BYTES, Network, Pipes, Process, open_files, platform,
-};
+use crate::{Command, Error, Level, MAX_SCRIPT_BYTES, Network, Pipes, Process, platform};
 
 /// Starts commands. Making one costs nothing: the host is probed on first use.
 #[derive(Clone, Debug)]
@@ -81,15 +79,7 @@ impl Sandbox {
         let sinks = [sink.try_clone().map_err(Error::Helper)?, sink];
         let mut process = Process::launch(&self.helper()?, namespaces, Some(sinks), output)?;
         let bounds = confinement.map(|c| Bounds::new(c, self.level(), self.landlock_abi()));
-        let job = Job {
-            script,
-            cwd: cwd.into(),
-            env,
-            bounds,
-            detached,
-            open_file_limit: open_files::original(),
-            input: None,
-        };
+        let job = Job { bounds, detached, ..Job::unconfined(script, cwd, env) };
         process.ask(&Request::Run(Box::new(job))).await?;
         if detached {
             process.outlive_handle();
@@ -112,15 +102,7 @@ impl Sandbox {
         let (errors, stderr) = output_pipe().map_err(Error::Helper)?;
         let mut process =
             Process::launch(&self.helper()?, &[stdin], Some([stdout, stderr]), Some(errors))?;
-        let job = Job {
-            script,
-            cwd: cwd.into(),
-            env,
-            bounds: None,
-            detached: false,
-            open_file_limit: open_files::original(),
-            input: None,
-        };
+        let job = Job::unconfined(script, cwd, env);
         process.ask(&Request::RunWithInput(Box::new(job))).await?;
         Ok((process, Pipes { input, output }))
     }

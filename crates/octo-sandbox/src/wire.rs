@@ -42,6 +42,20 @@ pub struct Job {
     pub input: Option<OwnedFd>,
 }
 
+impl Job {
+    pub fn unconfined(script: String, cwd: PathBuf, env: Vec<(OsString, OsString)>) -> Self {
+        Self {
+            script,
+            cwd: cwd.into(),
+            env,
+            bounds: None,
+            detached: false,
+            open_file_limit: crate::open_files::original(),
+            input: None,
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Bounds {
     pub writable: Vec<OsString>,
