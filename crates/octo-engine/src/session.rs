@@ -72,6 +72,8 @@ impl Session {
         let hub = &self.0;
         let mut opening = None;
         match &command {
+            // Refused below, before it touches a file.
+            _ if hub.state().closing => {}
             Command::Send { agent, text } => {
                 control::check_message(text)?;
                 opening = Some(Opening::gather(hub, agent.is_root()).await);

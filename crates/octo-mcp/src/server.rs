@@ -95,7 +95,12 @@ impl Server {
     ) -> Result<Reply, String> {
         let (name, arguments) = (tool.original.clone(), tool.restore(arguments));
         let reply = self.connect().await?.call(name, arguments, self.definition.timeout).await;
-        reply.map_err(|cause| self.without_secrets(cause))
+        match reply.map_err(|cause| self.without_secrets(cause))? {
+            reply if reply.is_error => {
+                Ok(Reply { text: self.without_secrets(reply.text), ..reply })
+            }
+            reply => Ok(reply),
+        }
     }
 
     /// The last to let go ends the server in good order, within a second. A mere drop kills it.

@@ -74,7 +74,9 @@ async fn unapplied_work_survives_a_restart_and_a_later_follow_up_gets_a_fresh_wo
         .model
         .plan("KEPT", steps![Call::write("a.txt", "KEPT-WORK"), "done", Call::read("later.txt")]);
     world.model.plan("DROPPED", steps![Call::write("b.txt", "x")]);
-    world.run().await.close().await.unwrap();
+    let closed = world.run().await;
+    closed.close().await.unwrap();
+    assert!(closed.send(Command::Discard { agent: AgentId(1) }).await.is_err());
     let session = world.reopen().await;
     assert!(matches!(roster(&session).children()[0].worktree, Some(WorktreeState::Changed(_))));
     assert_holds(&session.worktree_diff(AgentId(1)).await.unwrap(), &["+KEPT-WORK"]);

@@ -66,7 +66,8 @@ def handle(message, send):
     if "id" not in message or MODE == "mute":
         return
     if params.get("name") == "fault" or (method, MODE) == ("initialize", "later"):
-        return send({"id": message["id"], "error": {"code": -32601, "message": "no can do"}})
+        why = f"no can do with {os.environ.get('API_TOKEN')}"
+        return send({"id": message["id"], "error": {"code": -32601, "message": why}})
     if method == "initialize":
         info = {"name": "test", "version": "1"}
         result = {"protocolVersion": "2025-06-18", "serverInfo": info, **capabilities}

@@ -181,3 +181,13 @@ async fn a_failure_does_not_repeat_the_servers_own_token() {
     rig.name_servers(json!({"a": {"command": "sh", "args": args, "env": env}}));
     holds(&rig.connect().await[0], "bad [hidden by octo] for the-whole-team");
 }
+
+#[tokio::test]
+async fn nor_does_the_error_of_a_call() {
+    let mut rig = Rig::new();
+    let mut server = rig.server("");
+    server["env"] = json!({"API_TOKEN": "token-of-the-user"});
+    rig.name_servers(json!({"test": server}));
+    rig.connect().await;
+    rig.root_agent.mcp("fault").await.fails_with("no can do with [hidden by octo]");
+}

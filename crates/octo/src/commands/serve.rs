@@ -58,9 +58,11 @@ impl Sessions {
         let (mut settings, _) = setup.settings(&Choices::default())?;
         let flagged = |name: &str| self.addressed.as_ref().is_some_and(|it| it.name() == name);
         // A session that was begun at an address of its own must not go to the usual host.
-        match (earlier.provider.zip(earlier.base_url), Arc::get_mut(&mut settings.providers)) {
-            (Some((name, address)), Some(own)) if !flagged(&name) => {
-                own.override_base_url(&name, &address)
+        match earlier.provider.zip(earlier.base_url) {
+            Some((name, address)) if !flagged(&name) => {
+                let own = Arc::get_mut(&mut settings.providers);
+                own.ok_or_else(|| anyhow::anyhow!("the session's own address can't be set"))?
+                    .override_base_url(&name, &address);
             }
             _ => settings.providers = self.providers.clone(),
         }
