@@ -86,9 +86,10 @@ impl<'a> Line<'a> {
         line
     }
 
-    /// The parser can skip an escaped blank, which to a shell is part of a word.
+    /// The parser can skip an empty substitution, or an escaped blank that is part of a word.
     fn check_skipped(&mut self, between_tokens: Range<usize>) {
         let skipped = self.script.get(between_tokens).unwrap_or_default();
+        self.plain &= !skipped.contains('`');
         self.understood &= !skipped.contains("\\ ") && !skipped.contains("\\\t");
     }
 
@@ -121,7 +122,14 @@ impl<'a> Line<'a> {
                 let arguments = node.children_by_field_name("destination", &mut cursor).skip(1);
                 let arguments: Vec<_> = arguments.map(|word| unquote(text(word))).collect();
                 self.plain &= harmless && arguments.is_empty();
+                self.understood &= !text(node).contains('\n');
                 if let Some(command) = self.commands.last_mut() {
+                    // It also takes the descriptor in `0<file` for an argument.
+                    let before = script.get(..node.start_byte()).unwrap_or_default();
+                    let is_descriptor = |word: &mut String| {
+                        word.parse::<u32>().is_ok() && before.ends_with(word.as_str())
+                    };
+                    self.plain &= command.pop_if(is_descriptor).is_none();
                     command.extend(arguments);
                 }
                 return !harmless;
