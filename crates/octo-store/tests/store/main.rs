@@ -35,7 +35,13 @@ fn file(home: &TempDir) -> PathBuf {
     home.path().join("sessions.sqlite3")
 }
 
-async fn home_with_a_session() -> (TempDir, String) {
+/// On a runtime of its own, whose end waits until the writer has let go of the file.
+fn home_with_a_session() -> (TempDir, String) {
+    let runtime = || tokio::runtime::Builder::new_current_thread().build().unwrap();
+    std::thread::spawn(move || runtime().block_on(write_a_session())).join().unwrap()
+}
+
+async fn write_a_session() -> (TempDir, String) {
     let home = tempdir().unwrap();
     let log = Store::open(home.path()).unwrap().create(Path::new("/project")).unwrap();
     for seq in 1..=300 {
@@ -53,7 +59,7 @@ async fn home_with_a_session() -> (TempDir, String) {
 
 #[tokio::test]
 async fn entries_come_back_in_order_whole_or_by_agent() {
-    let (home, id) = home_with_a_session().await;
+    let (home, id) = home_with_a_session();
     let store = Store::open(home.path()).unwrap();
     assert_eq!(seqs(&store, &id, Selection::default()).unwrap(), Vec::from_iter(1..=300));
     assert_eq!(
@@ -86,7 +92,7 @@ async fn a_session_has_one_driver_and_runs_only_while_it_has_one() {
 
 #[tokio::test]
 async fn deleted_and_unused_sessions_leave_nothing() {
-    let (home, id) = home_with_a_session().await;
+    let (home, id) = home_with_a_session();
     let store = Store::open(home.path()).unwrap();
     store.create(Path::new("/project")).unwrap().close().await.unwrap();
     store.delete(&store.find(&id).unwrap()).unwrap();
@@ -110,7 +116,7 @@ async fn a_store_that_cannot_be_used_is_explained_and_left_untouched() {
         (&|path| fs::write(path, "").unwrap(), "damaged"),
     ];
     for (spoil, explanation) in cases {
-        let (home, _) = home_with_a_session().await;
+        let (home, _) = home_with_a_session();
         spoil(&file(&home));
         let before = fs::read(file(&home)).unwrap();
         let error = Store::open(home.path()).err().unwrap().to_string();
@@ -124,7 +130,7 @@ async fn a_missing_or_garbled_entry_is_an_error_and_not_a_shorter_history() {
     for sql in
         ["DELETE FROM entries WHERE seq = 7", "UPDATE entries SET record = '{' WHERE seq = 7"]
     {
-        let (home, id) = home_with_a_session().await;
+        let (home, id) = home_with_a_session();
         Connection::open(file(&home)).unwrap().execute_batch(sql).unwrap();
         let error = seqs(&Store::open(home.path()).unwrap(), &id, Selection::default())
             .unwrap_err()
@@ -135,7 +141,7 @@ async fn a_missing_or_garbled_entry_is_an_error_and_not_a_shorter_history() {
 
 #[tokio::test]
 async fn nothing_is_stored_after_a_failed_commit() {
-    let (home, id) = home_with_a_session().await;
+    let (home, id) = home_with_a_session();
     let store = Store::open(home.path()).unwrap();
     let log = store.drive(&store.find(&id).unwrap()).unwrap();
     say(&log, 300, 0, "a number that is taken", Status::Running);
