@@ -475,7 +475,6 @@ SECTIONS {
 .text._ZN10octo_store5store1_83_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_store..store..Summary$GT$9serialize17h*
 .text._ZN10octo_store5store5Store4open17h*
 .text._ZN10octo_store5store5Store4page17h*
-.text._ZN10octo_store5store5Store4read17h*
 .text._ZN10octo_store5store5Store4with17h*
 .text._ZN10octo_store5store5Store6create17h*
 .text._ZN10octo_store5store5Store8work_dir17h*
@@ -526,6 +525,7 @@ SECTIONS {
 .text._ZN10octo_tools7secrets7Secrets12redact_bytes17h*
 .text._ZN10octo_tools7secrets7Secrets15redact_in_place17h*
 .text._ZN10octo_tools7secrets7Secrets6redact17h*
+.text._ZN10octo_tools8settings8Settings3new17h*
 .text._ZN10octo_tools8toolbelt8Toolbelt16may_change_files17h*
 .text._ZN10octo_tools8toolbelt8Toolbelt3new17h*
 .text._ZN10octo_tools8toolbelt8Toolbelt6effect17h*
@@ -534,7 +534,6 @@ SECTIONS {
 .text._ZN10octo_tools9arguments6mended17h*
 .text._ZN10octo_tools9arguments7convert17h*
 .text._ZN10octo_tools9arguments9tool_spec17h*
-.text._ZN10octo_tools9workspace8Settings3new17h*
 .text._ZN10octo_tools9workspace9Workspace3new17h*
 .text._ZN10octo_tools9workspace9Workspace4show17h*
 .text._ZN10octo_tools9workspace9Workspace6redact17h*
@@ -677,10 +676,10 @@ SECTIONS {
 .text._ZN11octo_engine7session7Session5close28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN11octo_engine7session7Session5watch17h*
 .text._ZN11octo_engine7session7Session6create28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN11octo_engine7session7Session7at_rest28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN11octo_engine7session7Session8warnings17h*
 .text._ZN11octo_engine8settings8Settings12expand_alias17h*
 .text._ZN11octo_engine8worktree8state_of17h*
+.text._ZN11parking_lot9raw_mutex8RawMutex11unlock_slow17h*
 .text._ZN11parking_lot9raw_mutex8RawMutex9lock_slow17h*
 .text._ZN11xxhash_rust4xxh318xxh3_128_long_impl17h*
 .text._ZN11xxhash_rust4xxh321xxh3_128_long_default17h*
@@ -773,6 +772,7 @@ SECTIONS {
 .text._ZN12clap_builder7builder3arg3Arg13default_value17h*
 .text._ZN12clap_builder7builder3arg3Arg14conflicts_with17h*
 .text._ZN12clap_builder7builder3arg3Arg19get_possible_values17h*
+.text._ZN12clap_builder7builder3arg3Arg21default_missing_value17h*
 .text._ZN12clap_builder7builder3arg3Arg3new17h*
 .text._ZN12clap_builder7builder3str93_$LT$impl$u20$core..default..Default$u20$for$u20$clap_builder..builder..str..inner..Inner$GT$7default17h*
 .text._ZN12clap_builder7builder6os_str5OsStr12to_os_string17h*
@@ -806,7 +806,6 @@ SECTIONS {
 .text._ZN12futures_task10noop_waker4noop17h*
 .text._ZN12futures_util6future8join_all8join_all17h*
 .text._ZN12futures_util6stream17futures_unordered27FuturesUnordered$LT$Fut$GT$3new17h*
-.text._ZN12futures_util6stream17futures_unordered27FuturesUnordered$LT$Fut$GT$4push17h*
 .text._ZN12futures_util6stream17futures_unordered4task7ArcWake4wake17h*
 .text._ZN12futures_util6stream6stream9StreamExt4next17h*
 .text._ZN12futures_util6stream6stream9StreamExt5boxed17h*
@@ -850,8 +849,10 @@ SECTIONS {
 .text._ZN12octo_catalog6agents9tool_list9means_all17h*
 .text._ZN12octo_catalog6memory39_$LT$impl$u20$octo_catalog..Catalog$GT$11memory_path17h*
 .text._ZN12octo_catalog6memory39_$LT$impl$u20$octo_catalog..Catalog$GT$6memory17h*
+.text._ZN12octo_catalog6places11is_git_root17h*
 .text._ZN12octo_catalog6places6Places11project_key17h*
 .text._ZN12octo_catalog6places6Places19project_covers_home17h*
+.text._ZN12octo_catalog6places6Places21project_is_repository17h*
 .text._ZN12octo_catalog6places6Places7folders17h*
 .text._ZN12octo_catalog6places6Places8discover17h*
 .text._ZN12octo_catalog6places7resolve17h*
@@ -860,6 +861,8 @@ SECTIONS {
 .text._ZN12octo_catalog8describe14describe_types17h*
 .text._ZN12octo_catalog8describe3Row5parts17h*
 .text._ZN12octo_catalog8describe8describe17h*
+.text._ZN12octo_sandbox10open_files21raise_open_file_limit17h*
+.text._ZN12octo_sandbox6arenas25share_heaps_among_threads17h*
 .text._ZN12octo_sandbox6helper19run_helper_if_asked17h*
 .text._ZN12octo_sandbox7sandbox7Sandbox3new17h*
 .text._ZN12octo_sandbox7sandbox7Sandbox5level17h*
@@ -989,12 +992,9 @@ SECTIONS {
 .text._ZN13octo_protocol5event5Event5agent17h*
 .text._ZN13octo_protocol6record1_84_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Part$GT$9serialize17h*
 .text._ZN13octo_protocol6record1_85_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Facts$GT$9serialize17h*
-.text._ZN13octo_protocol6record1_85_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Tally$GT$9serialize17h*
 .text._ZN13octo_protocol6record1_86_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Record$GT$9serialize17h*
 .text._ZN13octo_protocol6record1_86_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Source$GT$9serialize17h*
-.text._ZN13octo_protocol6record1_86_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Status$GT$9serialize17h*
 .text._ZN13octo_protocol6record1_87_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$octo_protocol..record..Record$GT$11deserialize17h*
-.text._ZN13octo_protocol6record1_87_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Outcome$GT$9serialize17h*
 .text._ZN13octo_protocol6record1_87_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..Profile$GT$9serialize17h*
 .text._ZN13octo_protocol6record1_91_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..record..FileVersion$GT$9serialize17h*
 .text._ZN13octo_protocol6roster6Roster11apply_entry17h*
@@ -1006,6 +1006,9 @@ SECTIONS {
 .text._ZN13octo_protocol6roster8AgentRow10elapsed_ms17h*
 .text._ZN13octo_protocol6roster8AgentRow5enter17h*
 .text._ZN13octo_protocol6roster8OpenCall3new17h*
+.text._ZN13octo_protocol7outcome1_86_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..outcome..Tally$GT$9serialize17h*
+.text._ZN13octo_protocol7outcome1_87_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..outcome..Status$GT$9serialize17h*
+.text._ZN13octo_protocol7outcome1_88_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$octo_protocol..outcome..Outcome$GT$9serialize17h*
 .text._ZN13octo_snapshot5store6Layout3new17h*
 .text._ZN13octo_snapshot9Snapshots3new17h*
 .text._ZN13saphyr_parser6parser15Parser$LT$T$GT$10next_event17h*
@@ -1148,6 +1151,9 @@ SECTIONS {
 .text._ZN165_$LT$$RF$mut$u20$bytes..buf..uninit_slice..UninitSlice$u20$as$u20$core..convert..From$LT$$RF$mut$u20$$u5b$core..mem..maybe_uninit..MaybeUninit$LT$u8$GT$$u5d$$GT$$GT$4from17h*
 .text._ZN165_$LT$reqwest..redirect..TowerRedirectPolicy$u20$as$u20$tower_http..follow_redirect..policy..Policy$LT$reqwest..async_impl..body..Body$C$reqwest..error..Error$GT$$GT$10on_request17h*
 .text._ZN168_$LT$futures_util..future..future..flatten..Flatten$LT$Fut$C$$LT$Fut$u20$as$u20$core..future..future..Future$GT$..Output$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
+.text._ZN16parking_lot_core11parking_lot10ThreadData3new17h*
+.text._ZN16parking_lot_core11parking_lot16create_hashtable17h*
+.text._ZN16parking_lot_core11parking_lot9HashTable3new17h*
 .text._ZN16percent_encoding127_$LT$impl$u20$core..convert..From$LT$percent_encoding..PercentDecode$GT$$u20$for$u20$alloc..borrow..Cow$LT$$u5b$u8$u5d$$GT$$GT$4from17h*
 .text._ZN16percent_encoding13PercentDecode11decode_utf817h*
 .text._ZN178_$LT$futures_util..future..try_future..try_flatten..TryFlatten$LT$Fut$C$$LT$Fut$u20$as$u20$futures_core..future..TryFuture$GT$..Ok$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
@@ -1237,6 +1243,7 @@ SECTIONS {
 .text._ZN3std2io4Read11read_to_end17h*
 .text._ZN3std2rt10lang_start28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN3std3env6var_os17h*
+.text._ZN3std3sys12thread_local6native4lazy7destroy17h*
 .text._ZN3std4path4Path11starts_with17h*
 .text._ZN3std4path4Path3new17h*
 .text._ZN3std4path7PathBuf4push17h*
@@ -1285,11 +1292,9 @@ SECTIONS {
 .text._ZN4core3ptr102drop_in_place$LT$alloc..vec..Vec$LT$ignore..types..Selection$LT$ignore..types..FileTypeDef$GT$$GT$$GT$17h*
 .text._ZN4core3ptr102drop_in_place$LT$hyper..client..conn..http2..Builder$LT$hyper_util..client..legacy..exec..Exec$GT$$GT$17h*
 .text._ZN4core3ptr102drop_in_place$LT$hyper_util..client..legacy..client..PoolTx$LT$reqwest..async_impl..body..Body$GT$$GT$17h*
-.text._ZN4core3ptr102drop_in_place$LT$tokio..loom..std..mutex..Mutex$LT$tokio..runtime..blocking..pool..LockedInner$GT$$GT$17h*
 .text._ZN4core3ptr102drop_in_place$LT$tokio..sync..broadcast..Receiver$LT$$LP$u64$C$octo_protocol..event..Event$RP$$GT$$GT$17h*
 .text._ZN4core3ptr103drop_in_place$LT$tokio..sync..broadcast..RecvGuard$LT$$LP$u64$C$octo_protocol..event..Event$RP$$GT$$GT$17h*
 .text._ZN4core3ptr103drop_in_place$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$..changed..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr104drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$tokio..runtime..blocking..pool..Task$GT$$GT$17h*
 .text._ZN4core3ptr105drop_in_place$LT$octo..commands..run..start..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr106drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$17h*
 .text._ZN4core3ptr106drop_in_place$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$GT$17h*
@@ -1309,7 +1314,6 @@ SECTIONS {
 .text._ZN4core3ptr111drop_in_place$LT$alloc..vec..Vec$LT$core..mem..Discriminant$LT$octo_model..exchange..attempt..Fault$GT$$GT$$GT$17h*
 .text._ZN4core3ptr111drop_in_place$LT$regex_automata..meta..strategy..Pre$LT$regex_automata..util..prefilter..memmem..Memmem$GT$$GT$17h*
 .text._ZN4core3ptr112drop_in_place$LT$$u5b$alloc..sync..Arc$LT$tokio_util..sync..cancellation_token..tree_node..TreeNode$GT$$u5d$$GT$17h*
-.text._ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$$GT$$GT$17h*
 .text._ZN4core3ptr114drop_in_place$LT$core..result..Result$LT$core..option..Option$LT$std..fs..File$GT$$C$std..io..error..Error$GT$$GT$17h*
 .text._ZN4core3ptr114drop_in_place$LT$tower..retry..Retry$LT$reqwest..retry..Policy$C$reqwest..async_impl..client..HyperService$GT$$GT$17h*
 .text._ZN4core3ptr115drop_in_place$LT$$u5b$$LP$std..path..PathBuf$C$core..option..Option$LT$ignore..walk..WalkEventIter$GT$$RP$$u5d$$GT$17h*
@@ -1421,6 +1425,7 @@ SECTIONS {
 .text._ZN4core3ptr168drop_in_place$LT$http_body_util..combinators..map_err..MapErr$LT$hyper..body..incoming..Incoming$C$reqwest..async_impl..body..box_err$LT$hyper..error..Error$GT$$GT$$GT$17h*
 .text._ZN4core3ptr170drop_in_place$LT$core..option..Option$LT$std..sync..poison..mutex..MutexGuard$LT$tokio..sync..broadcast..Slot$LT$$LP$u64$C$octo_protocol..event..Event$RP$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr171drop_in_place$LT$alloc..boxed..Box$LT$$u5b$tokio..loom..std..mutex..Mutex$LT$tokio..sync..broadcast..Slot$LT$$LP$u64$C$octo_protocol..event..Event$RP$$GT$$GT$$u5d$$GT$$GT$17h*
+.text._ZN4core3ptr171drop_in_place$LT$octo..opening..open_adjusted$LT$octo..opening..open_session..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr171drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_store..log..Log..append..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr173drop_in_place$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr173drop_in_place$LT$tokio..util..sharded_list..ShardGuard$LT$tokio..runtime..task..Task$LT$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$$GT$17h*
@@ -1431,17 +1436,16 @@ SECTIONS {
 .text._ZN4core3ptr177drop_in_place$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connection_for..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr177drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$tokio..sync..oneshot..Receiver$LT$core..result..Result$LT$hyper..upgrade..Upgraded$C$hyper..error..Error$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr179drop_in_place$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr180drop_in_place$LT$octo..commands..run..open_adjusted$LT$octo..commands..mcp_serve..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr180drop_in_place$LT$octo..headless..run$LT$octo_engine..outside..Outside..start_workflow..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr181drop_in_place$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..one_connection_for..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr183drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$h2..proto..streams..buffer..Buffer$LT$h2..frame..Frame$LT$hyper..proto..h2..SendBuf$LT$bytes..bytes..Bytes$GT$$GT$$GT$$GT$$GT$17h*
+.text._ZN4core3ptr185drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$octo..runtime..on_runtime$LT$octo..commands..run..start..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr187drop_in_place$LT$hyper..client..dispatch..Sender$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$GT$17h*
 .text._ZN4core3ptr188drop_in_place$LT$regex_automata..util..pool..inner..CacheLine$LT$std..sync..poison..mutex..Mutex$LT$alloc..vec..Vec$LT$alloc..boxed..Box$LT$alloc..vec..Vec$LT$usize$GT$$GT$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr189drop_in_place$LT$hyper..client..dispatch..Callback$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$GT$17h*
 .text._ZN4core3ptr189drop_in_place$LT$hyper..client..dispatch..Envelope$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$GT$17h*
 .text._ZN4core3ptr189drop_in_place$LT$hyper..client..dispatch..Receiver$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$GT$17h*
 .text._ZN4core3ptr191drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$$u5b$futures_util..future..maybe_done..MaybeDone$LT$octo_mcp..server..Server..release..$u7b$$u7b$closure$u7d$$u7d$$GT$$u5d$$GT$$GT$$GT$17h*
-.text._ZN4core3ptr191drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$octo..commands..run..on_runtime$LT$octo..commands..run..start..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr191drop_in_place$LT$futures_util..future..join..Join$LT$octo_engine..checkpoints..Lease..release..$u7b$$u7b$closure$u7d$$u7d$$C$octo_engine..worktree..settle..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr193drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$futures_channel..oneshot..Sender$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr194drop_in_place$LT$http_body_util..combinators..box_body..BoxBody$LT$bytes..bytes..Bytes$C$alloc..boxed..Box$LT$dyn$u20$core..error..Error$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$GT$$GT$17h*
@@ -1461,8 +1465,8 @@ SECTIONS {
 .text._ZN4core3ptr210drop_in_place$LT$reqwest..connect..with_timeout$LT$reqwest..connect..sealed..Conn$C$reqwest..connect..ConnectorService..connect_with_maybe_proxy..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr210drop_in_place$LT$tokio_util..sync..cancellation_token..CancellationToken..run_until_cancelled$LT$octo_engine..delegation..spawn..Briefs..prepare..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr211drop_in_place$LT$alloc..vec..Vec$LT$regex_automata..util..pool..inner..CacheLine$LT$std..sync..poison..mutex..Mutex$LT$alloc..vec..Vec$LT$alloc..boxed..Box$LT$alloc..vec..Vec$LT$usize$GT$$GT$$GT$$GT$$GT$$GT$$GT$17h*
-.text._ZN4core3ptr211drop_in_place$LT$octo_engine..hub..blocking$LT$octo_engine..opening..Opening$C$octo_engine..opening..Opening..gather..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr215drop_in_place$LT$alloc..vec..Vec$LT$$LP$octo_tools..search..scan..Query$C$tokio..sync..oneshot..Sender$LT$core..result..Result$LT$$LP$alloc..string..String$C$usize$RP$$C$octo_tools..tool..Failure$GT$$GT$$RP$$GT$$GT$17h*
+.text._ZN4core3ptr216drop_in_place$LT$octo_engine..blocking..blocking$LT$octo_engine..opening..Opening$C$octo_engine..opening..Opening..gather..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr217drop_in_place$LT$alloc..vec..Vec$LT$regex_automata..util..pool..inner..CacheLine$LT$std..sync..poison..mutex..Mutex$LT$alloc..vec..Vec$LT$alloc..boxed..Box$LT$regex_automata..meta..regex..Cache$GT$$GT$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr218drop_in_place$LT$$LT$hyper_util..client..legacy..connect..http..HttpConnector$LT$reqwest..dns..resolve..DynResolver$GT$$u20$as$u20$tower_service..Service$LT$http..uri..Uri$GT$$GT$..call..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr219drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_engine..delegation..spawn..Briefs..prepare..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
@@ -1491,7 +1495,6 @@ SECTIONS {
 .text._ZN4core3ptr259drop_in_place$LT$tokio..sync..oneshot..Receiver$LT$core..result..Result$LT$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$C$hyper..client..dispatch..TrySendError$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr260drop_in_place$LT$$LP$octo_tools..search..passes..Ground$C$alloc..vec..Vec$LT$$LP$octo_tools..search..scan..Query$C$tokio..sync..oneshot..Sender$LT$core..result..Result$LT$$LP$alloc..string..String$C$usize$RP$$C$octo_tools..tool..Failure$GT$$GT$$RP$$GT$$RP$$GT$17h*
 .text._ZN4core3ptr260drop_in_place$LT$hyper_util..client..legacy..pool..IdleTask$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr262drop_in_place$LT$octo_engine..hub..blocking$LT$core..result..Result$LT$octo_store..log..Log$C$octo_store..error..StoreError$GT$$C$octo_engine..session..Session..create..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr263drop_in_place$LT$octo_tools..tool..Context..blocking$LT$octo_tools..search..grep..Search$C$$LT$octo_tools..search..grep..Grep$u20$as$u20$octo_tools..tool..Tool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr263drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_engine..opening..Opening..gather..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
 .text._ZN4core3ptr263drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_engine..session..Session..create..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
@@ -1499,6 +1502,7 @@ SECTIONS {
 .text._ZN4core3ptr266drop_in_place$LT$std..sync..poison..mutex..Mutex$LT$hyper_util..client..legacy..pool..PoolInner$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr266drop_in_place$LT$tokio..sync..mpsc..chan..Rx$LT$hyper..client..dispatch..Envelope$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$C$tokio..sync..mpsc..unbounded..Semaphore$GT$$GT$17h*
 .text._ZN4core3ptr266drop_in_place$LT$tokio..sync..mpsc..chan..Tx$LT$hyper..client..dispatch..Envelope$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$C$tokio..sync..mpsc..unbounded..Semaphore$GT$$GT$17h*
+.text._ZN4core3ptr267drop_in_place$LT$octo_engine..blocking..blocking$LT$core..result..Result$LT$octo_store..log..Log$C$octo_store..error..StoreError$GT$$C$octo_engine..session..Session..create..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr268drop_in_place$LT$octo_engine..hub..Hub..wait_for$LT$core..option..Option$LT$core..option..Option$LT$alloc..sync..Arc$LT$octo_engine..ledger..Owed$GT$$GT$$GT$$C$octo_engine..delegation..Delegator..rejoin..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr268drop_in_place$LT$octo_tools..tool..Context..unless_cancelled$LT$core..result..Result$LT$$LP$alloc..string..String$C$usize$RP$$C$octo_tools..tool..Failure$GT$$C$octo_tools..search..passes..Ground..search..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr268drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$$LT$tokio..io..blocking..Blocking$LT$std..io..stdio..Stderr$GT$$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$..poll_flush..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
@@ -1507,22 +1511,22 @@ SECTIONS {
 .text._ZN4core3ptr273drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_engine..delegation..spawn..Briefs..prepare..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
 .text._ZN4core3ptr277drop_in_place$LT$tokio..runtime..task..core..Cell$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$17h*
 .text._ZN4core3ptr277drop_in_place$LT$tokio..time..timeout..Timeout$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$octo_model..transport..HttpResponse$C$alloc..string..String$GT$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
-.text._ZN4core3ptr279drop_in_place$LT$octo_engine..hub..blocking$LT$alloc..vec..Vec$LT$octo_catalog..agents..AgentType$GT$$C$octo_engine..agent..input..$LT$impl$u20$octo_engine..agent..Agent$GT$..type_news..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr281drop_in_place$LT$octo_engine..hub..blocking$LT$core..result..Result$LT$octo_engine..delegation..spawn..Brief$C$alloc..string..String$GT$$C$octo_engine..delegation..spawn..Briefs..prepare..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr283drop_in_place$LT$alloc..vec..Vec$LT$$LP$octo_tools..search..passes..Ground$C$alloc..vec..Vec$LT$$LP$octo_tools..search..scan..Query$C$tokio..sync..oneshot..Sender$LT$core..result..Result$LT$$LP$alloc..string..String$C$usize$RP$$C$octo_tools..tool..Failure$GT$$GT$$RP$$GT$$RP$$GT$$GT$17h*
+.text._ZN4core3ptr284drop_in_place$LT$octo_engine..blocking..blocking$LT$alloc..vec..Vec$LT$octo_catalog..agents..AgentType$GT$$C$octo_engine..agent..input..$LT$impl$u20$octo_engine..agent..Agent$GT$..type_news..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr286drop_in_place$LT$octo_engine..blocking..blocking$LT$core..result..Result$LT$octo_engine..delegation..spawn..Brief$C$alloc..string..String$GT$$C$octo_engine..delegation..spawn..Briefs..prepare..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr288drop_in_place$LT$tokio..task..coop..Coop$LT$tokio..sync..watch..Receiver$LT$core..result..Result$LT$u64$C$octo_store..error..StoreError$GT$$GT$..wait_for_inner$LT$octo_store..log..Log..wait..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr289drop_in_place$LT$core..iter..adapters..map..Map$LT$core..iter..adapters..flatten..FlatMap$LT$alloc..vec..into_iter..IntoIter$LT$$RF$str$GT$$C$alloc..vec..Vec$LT$$RF$str$GT$$C$octo_catalog..agents..tool_list..split_words$GT$$C$$LT$str$u20$as$u20$alloc..borrow..ToOwned$GT$..to_owned$GT$$GT$17h*
 .text._ZN4core3ptr289drop_in_place$LT$core..option..Option$LT$$LP$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$hyper..client..dispatch..Callback$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$hyper..body..incoming..Incoming$GT$$GT$$RP$$GT$$GT$17h*
 .text._ZN4core3ptr292drop_in_place$LT$futures_util..future..future..catch_unwind..CatchUnwind$LT$core..panic..unwind_safe..AssertUnwindSafe$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$octo_engine..agent..Ending$u2b$core..marker..Send$GT$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr294drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_engine..hub..Hub..fold$LT$octo_engine..agent..history..Past$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
+.text._ZN4core3ptr296drop_in_place$LT$$LP$octo..headless..work$LT$octo..commands..run..start..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$C$octo..headless..view..View..follow..$u7b$$u7b$closure$u7d$$u7d$$C$octo..signals..Signals..next..$u7b$$u7b$closure$u7d$$u7d$$RP$$GT$17h*
 .text._ZN4core3ptr303drop_in_place$LT$$u5b$$LP$signal_hook_registry..ActionId$C$alloc..sync..Arc$LT$dyn$u20$core..ops..function..Fn$LT$$LP$$RF$libc..new..glibc..sysdeps..unix..linux..bits..types..siginfo_t..siginfo_t$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$RP$$u5d$$GT$17h*
-.text._ZN4core3ptr306drop_in_place$LT$$LP$octo..headless..work$LT$octo..commands..run..start..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$C$octo..headless..view..View..follow..$u7b$$u7b$closure$u7d$$u7d$$C$octo..headless..signals..Signals..next..$u7b$$u7b$closure$u7d$$u7d$$RP$$GT$17h*
-.text._ZN4core3ptr306drop_in_place$LT$octo_engine..hub..blocking$LT$core..result..Result$LT$octo_engine..agent..history..Past$C$octo_store..error..StoreError$GT$$C$octo_engine..hub..Hub..fold$LT$octo_engine..agent..history..Past$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr306drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_engine..agent..input..$LT$impl$u20$octo_engine..agent..Agent$GT$..type_news..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
 .text._ZN4core3ptr307drop_in_place$LT$core..option..Option$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$alloc..string..String$C$core..option..Option$LT$$LP$octo_tools..tool..Output$C$core..option..Option$LT$u64$GT$$RP$$GT$$RP$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr310drop_in_place$LT$core..iter..adapters..chain..Chain$LT$core..iter..adapters..filter..Filter$LT$alloc..vec..into_iter..IntoIter$LT$octo_catalog..error..Problem$GT$$C$octo_engine..prompt..system_prompt..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$alloc..vec..into_iter..IntoIter$LT$octo_catalog..error..Problem$GT$$GT$$GT$17h*
 .text._ZN4core3ptr310drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$std..collections..hash..map..HashMap$LT$core..any..TypeId$C$alloc..boxed..Box$LT$dyn$u20$http..extensions..AnyClone$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$C$core..hash..BuildHasherDefault$LT$http..extensions..IdHasher$GT$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr310drop_in_place$LT$octo..headless..unless_hurried$LT$core..result..Result$LT$$LP$$RP$$C$std..io..error..Error$GT$$C$octo..headless..run$LT$octo_engine..outside..Outside..start_workflow..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr311drop_in_place$LT$octo_engine..blocking..blocking$LT$core..result..Result$LT$octo_engine..agent..history..Past$C$octo_store..error..StoreError$GT$$C$octo_engine..hub..Hub..fold$LT$octo_engine..agent..history..Past$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr315drop_in_place$LT$hyper_util..client..legacy..pool..WeakOpt$LT$std..sync..poison..mutex..Mutex$LT$hyper_util..client..legacy..pool..PoolInner$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr316drop_in_place$LT$alloc..vec..Vec$LT$$LP$signal_hook_registry..ActionId$C$alloc..sync..Arc$LT$dyn$u20$core..ops..function..Fn$LT$$LP$$RF$libc..new..glibc..sysdeps..unix..linux..bits..types..siginfo_t..siginfo_t$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$RP$$GT$$GT$17h*
 .text._ZN4core3ptr318drop_in_place$LT$futures_util..future..either..Either$LT$hyper..client..conn..http1..SendRequest$LT$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$$C$hyper..client..conn..http2..SendRequest$LT$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -1595,12 +1599,15 @@ SECTIONS {
 .text._ZN4core3ptr46drop_in_place$LT$tokio..io..stderr..Stderr$GT$17h*
 .text._ZN4core3ptr46drop_in_place$LT$tokio..io..stdout..Stdout$GT$17h*
 .text._ZN4core3ptr476drop_in_place$LT$futures_util..future..future..Map$LT$core..future..poll_fn..PollFn$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+.text._ZN4core3ptr47drop_in_place$LT$alloc..vec..Vec$LT$u64$GT$$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$ignore..dir..IgnoreBuilder$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$octo_catalog..yaml..Events$GT$17h*
+.text._ZN4core3ptr47drop_in_place$LT$octo_engine..ledger..Agent$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$octo_model..message..Block$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$octo_model..message..Image$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$octo_model..message..Reply$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$octo_store..driver..Driver$GT$17h*
+.text._ZN4core3ptr47drop_in_place$LT$octo_store..store..Summary$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$regex_syntax..hir..Capture$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$regex_syntax..hir..HirKind$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$std..ffi..os_str..OsString$GT$17h*
@@ -1621,7 +1628,6 @@ SECTIONS {
 .text._ZN4core3ptr49drop_in_place$LT$octo_engine..report..Sayings$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$octo_model..message..ModelId$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$octo_protocol..record..Facts$GT$17h*
-.text._ZN4core3ptr49drop_in_place$LT$octo_protocol..record..Tally$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$octo_snapshot..store..Layout$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$octo_tools..terminal..Shared$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$regex_syntax..ast..GroupKind$GT$17h*
@@ -1634,6 +1640,7 @@ SECTIONS {
 .text._ZN4core3ptr50drop_in_place$LT$hyper..proto..h1..conn..State$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$octo..setup..choices..Choices$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$octo_model..message..ToolSpec$GT$17h*
+.text._ZN4core3ptr50drop_in_place$LT$octo_protocol..outcome..Tally$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$octo_protocol..record..Record$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$octo_protocol..roster..Roster$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$reqwest..redirect..PolicyKind$GT$17h*
@@ -1643,13 +1650,11 @@ SECTIONS {
 .text._ZN4core3ptr51drop_in_place$LT$clap_builder..mkeymap..MKeyMap$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$octo_catalog..grant..ToolGrant$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$octo_model..provider..Provider$GT$17h*
-.text._ZN4core3ptr51drop_in_place$LT$octo_protocol..record..Outcome$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$octo_protocol..record..Profile$GT$17h*
+.text._ZN4core3ptr51drop_in_place$LT$octo_tools..settings..Settings$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$reqwest..connect..sealed..Conn$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$rusqlite..statement..Statement$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$rusqlite_migration..Migrations$GT$17h*
-.text._ZN4core3ptr51drop_in_place$LT$tokio..runtime..config..Config$GT$17h*
-.text._ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Handle$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$tokio..runtime..signal..Driver$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RP$$GT$$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$alloc..vec..Vec$LT$url..Url$GT$$GT$17h*
@@ -1664,8 +1669,8 @@ SECTIONS {
 .text._ZN4core3ptr52drop_in_place$LT$octo_model..message..CallResult$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$octo_model..wire..draft..Ending$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$octo_protocol..command..Command$GT$17h*
+.text._ZN4core3ptr52drop_in_place$LT$octo_protocol..outcome..Outcome$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$octo_protocol..roster..AgentRow$GT$17h*
-.text._ZN4core3ptr52drop_in_place$LT$octo_tools..workspace..Settings$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$regex_syntax..hir..literal..Seq$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$reqwest..async_impl..body..Body$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$rusqlite..cache..StatementCache$GT$17h*
@@ -1683,7 +1688,6 @@ SECTIONS {
 .text._ZN4core3ptr53drop_in_place$LT$regex_syntax..ast..parse..Parser$GT$17h*
 .text._ZN4core3ptr53drop_in_place$LT$rusqlite..cache..CachedStatement$GT$17h*
 .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
-.text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..driver..IoHandle$GT$17h*
 .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$GT$17h*
 .text._ZN4core3ptr540drop_in_place$LT$futures_util..future..future..map..Map$LT$futures_util..future..try_future..into_future..IntoFuture$LT$hyper..client..conn..http1..upgrades..UpgradeableConnection$LT$reqwest..connect..sealed..Conn$C$reqwest..async_impl..body..Body$GT$$GT$$C$futures_util..fns..MapErrFn$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr54drop_in_place$LT$$u5b$core..task..wake..Waker$u5d$$GT$17h*
@@ -1710,7 +1714,6 @@ SECTIONS {
 .text._ZN4core3ptr55drop_in_place$LT$tokio..net..tcp..stream..TcpStream$GT$17h*
 .text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..handle..EnterGuard$GT$17h*
 .text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Driver$GT$17h*
-.text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Handle$GT$17h*
 .text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
 .text._ZN4core3ptr560drop_in_place$LT$octo_tools..tool..Context..unless_cancelled$LT$core..result..Result$LT$octo_tools..search..grep..Search$C$octo_tools..tool..Failure$GT$$C$octo_tools..blocking..run$LT$octo_tools..search..grep..Search$C$octo_tools..tool..Context..blocking$LT$octo_tools..search..grep..Search$C$$LT$octo_tools..search..grep..Grep$u20$as$u20$octo_tools..tool..Tool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr565drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$octo_tools..blocking..run$LT$octo_tools..search..grep..Search$C$octo_tools..tool..Context..blocking$LT$octo_tools..search..grep..Search$C$$LT$octo_tools..search..grep..Grep$u20$as$u20$octo_tools..tool..Tool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
@@ -1744,9 +1747,6 @@ SECTIONS {
 .text._ZN4core3ptr58drop_in_place$LT$octo_engine..checkpoints..Checkpoints$GT$17h*
 .text._ZN4core3ptr58drop_in_place$LT$octo_engine..delegation..spawn..Brief$GT$17h*
 .text._ZN4core3ptr58drop_in_place$LT$rusqlite..raw_statement..RawStatement$GT$17h*
-.text._ZN4core3ptr58drop_in_place$LT$serde_core..private..content..Content$GT$17h*
-.text._ZN4core3ptr58drop_in_place$LT$tokio..runtime..blocking..pool..Inner$GT$17h*
-.text._ZN4core3ptr58drop_in_place$LT$tokio..runtime..task_hooks..TaskHooks$GT$17h*
 .text._ZN4core3ptr59drop_in_place$LT$$u5b$octo_catalog..places..Folder$u5d$$GT$17h*
 .text._ZN4core3ptr59drop_in_place$LT$$u5b$octo_protocol..record..Entry$u5d$$GT$17h*
 .text._ZN4core3ptr59drop_in_place$LT$aho_corasick..util..prefilter..Builder$GT$17h*
@@ -1783,7 +1783,6 @@ SECTIONS {
 .text._ZN4core3ptr62drop_in_place$LT$octo_model..provider..registry..Providers$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$octo_model..wire..messages..decode..Piece$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$reqwest..async_impl..client..HyperService$GT$17h*
-.text._ZN4core3ptr62drop_in_place$LT$tokio..runtime..blocking..pool..InnerImpl$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$tokio..sync..watch..Receiver$LT$usize$GT$$GT$17h*
 .text._ZN4core3ptr63drop_in_place$LT$alloc..vec..Vec$LT$$LP$char$C$bool$RP$$GT$$GT$17h*
 .text._ZN4core3ptr63drop_in_place$LT$alloc..vec..Vec$LT$globset..glob..Glob$GT$$GT$17h*
@@ -1812,7 +1811,6 @@ SECTIONS {
 .text._ZN4core3ptr66drop_in_place$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$$u5b$regex_syntax..ast..parse..ClassState$u5d$$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$$u5b$regex_syntax..ast..parse..GroupState$u5d$$GT$17h*
-.text._ZN4core3ptr67drop_in_place$LT$$u5b$tokio..runtime..blocking..pool..Task$u5d$$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$ignore..gitignore..Glob$GT$$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$reqwest..proxy..Matcher$GT$$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$walkdir..dent..DirEntry$GT$$GT$17h*
@@ -1849,8 +1847,6 @@ SECTIONS {
 .text._ZN4core3ptr70drop_in_place$LT$regex_automata..nfa..thompson..backtrack..Builder$GT$17h*
 .text._ZN4core3ptr70drop_in_place$LT$regex_automata..nfa..thompson..compiler..Compiler$GT$17h*
 .text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..context..current..SetCurrentGuard$GT$17h*
-.text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Handle$GT$17h*
-.text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Shared$GT$17h*
 .text._ZN4core3ptr71drop_in_place$LT$alloc..boxed..Box$LT$regex_syntax..ast..Concat$GT$$GT$17h*
 .text._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$octo..setup..config..Denied$GT$$GT$17h*
 .text._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$octo..setup..config..Folder$GT$$GT$17h*
@@ -1880,7 +1876,6 @@ SECTIONS {
 .text._ZN4core3ptr74drop_in_place$LT$alloc..vec..Vec$LT$octo_catalog..grant..ToolGrant$GT$$GT$17h*
 .text._ZN4core3ptr74drop_in_place$LT$alloc..vec..Vec$LT$saphyr_parser..scanner..Indent$GT$$GT$17h*
 .text._ZN4core3ptr74drop_in_place$LT$rustls..webpki..server_verifier..WebPkiServerVerifier$GT$17h*
-.text._ZN4core3ptr74drop_in_place$LT$tokio..runtime..blocking..pool..ThreadManagementState$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$alloc..boxed..Box$LT$regex_syntax..ast..Repetition$GT$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg..Arg$GT$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$octo_model..message..CallResult$GT$$GT$17h*
@@ -1889,6 +1884,7 @@ SECTIONS {
 .text._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..matched_arg..MatchedArg$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$core..option..Option$LT$octo_model..message..Image$GT$$GT$17h*
+.text._ZN4core3ptr75drop_in_place$LT$octo..opening..make_ready..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$octo_model..exchange..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$rustls..client..handy..cache..ClientSessionMemoryCache$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$tokio..runtime..scheduler..current_thread..DriverGuard$GT$17h*
@@ -1919,7 +1915,6 @@ SECTIONS {
 .text._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$octo_catalog..agents..files..Source$GT$$GT$17h*
 .text._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$octo_protocol..roster..OpenQuestion$GT$$GT$17h*
 .text._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$regex_syntax..hir..literal..Literal$GT$$GT$17h*
-.text._ZN4core3ptr79drop_in_place$LT$core..option..Option$LT$tokio..runtime..signal..Handle$GT$$GT$17h*
 .text._ZN4core3ptr79drop_in_place$LT$octo_engine..feed..Feed..next..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr79drop_in_place$LT$octo_engine..worktree..settle..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr80drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..os_str..OsStr$GT$$GT$17h*
@@ -1929,7 +1924,6 @@ SECTIONS {
 .text._ZN4core3ptr80drop_in_place$LT$octo_model..exchange..try_once..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr81drop_in_place$LT$alloc..vec..Vec$LT$$LP$usize$C$alloc..string..String$RP$$GT$$GT$17h*
 .text._ZN4core3ptr81drop_in_place$LT$core..option..Option$LT$http..header..value..HeaderValue$GT$$GT$17h*
-.text._ZN4core3ptr81drop_in_place$LT$octo..commands..run..make_ready..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr81drop_in_place$LT$std..io..buffered..bufreader..BufReader$LT$std..fs..File$GT$$GT$17h*
 .text._ZN4core3ptr82drop_in_place$LT$$u5b$$LP$u64$C$octo_engine..agent..position..Message$RP$$u5d$$GT$17h*
 .text._ZN4core3ptr82drop_in_place$LT$alloc..vec..Vec$LT$webpki..crl..types..CertRevocationList$GT$$GT$17h*
@@ -1964,7 +1958,6 @@ SECTIONS {
 .text._ZN4core3ptr86drop_in_place$LT$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$GT$17h*
 .text._ZN4core3ptr86drop_in_place$LT$octo..headless..view..View..catch_up..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr86drop_in_place$LT$octo_engine..session..Session..close..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr86drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$alloc..string..String$GT$$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$octo_engine..agent..Agent..next_reply..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$octo_engine..opening..Opening..gather..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$octo_engine..session..Session..create..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -1997,6 +1990,7 @@ SECTIONS {
 .text._ZN4core3ptr93drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$$GT$17h*
 .text._ZN4core3ptr93drop_in_place$LT$core..result..Result$LT$std..fs..File$C$tempfile..file..PersistError$GT$$GT$17h*
 .text._ZN4core3ptr93drop_in_place$LT$std..sync..once_lock..OnceLock$LT$octo_tools..policy..bounds..Bounds$GT$$GT$17h*
+.text._ZN4core3ptr93drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$tokio..sync..broadcast..Tail$GT$$GT$17h*
 .text._ZN4core3ptr93drop_in_place$LT$tokio..net..tcp..socket..TcpSocket..connect..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr94drop_in_place$LT$$u5b$$LP$std..ffi..os_str..OsString$C$std..ffi..os_str..OsString$RP$$u5d$$GT$17h*
 .text._ZN4core3ptr94drop_in_place$LT$$u5b$alloc..sync..Arc$LT$rustls..compress..CompressionCacheEntry$GT$$u5d$$GT$17h*
@@ -2114,9 +2108,11 @@ SECTIONS {
 .text._ZN4octo5setup4keys6Stored4load17h*
 .text._ZN4octo5setup5Setup11mode_remark17h*
 .text._ZN4octo5setup5Setup12has_provider17h*
+.text._ZN4octo5setup5Setup17tools_hiding_keys17h*
+.text._ZN4octo5setup5Setup4here17h*
 .text._ZN4octo5setup5Setup4load17h*
 .text._ZN4octo5setup5Setup5tools17h*
-.text._ZN4octo5setup5Setup8headless17h*
+.text._ZN4octo5setup5Setup8settings17h*
 .text._ZN4octo5setup5model13provider_name17h*
 .text._ZN4octo5setup5model5local17h*
 .text._ZN4octo5setup5model6choose17h*
@@ -2131,12 +2127,15 @@ SECTIONS {
 .text._ZN4octo5setup9readiness36_$LT$impl$u20$octo..setup..Setup$GT$10make_ready28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4octo5setup9readiness36_$LT$impl$u20$octo..setup..Setup$GT$11ready_local28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4octo5setup9readiness36_$LT$impl$u20$octo..setup..Setup$GT$14announce_local28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN4octo6output4note17h*
 .text._ZN4octo6output6remark17h*
-.text._ZN4octo8commands3run10make_ready28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN4octo8commands3run11settings_of17h*
-.text._ZN4octo8commands3run12open_session28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN4octo8commands3run14stored_session17h*
-.text._ZN4octo8commands3run19refuse_inside_child17h*
+.text._ZN4octo7opening10make_ready28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN4octo7opening11settings_of17h*
+.text._ZN4octo7opening12open_session28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN4octo7opening14stored_session17h*
+.text._ZN4octo7runtime19refuse_inside_child17h*
+.text._ZN4octo7signals23survive_file_size_limit17h*
+.text._ZN4octo7signals7Signals6listen17h*
 .text._ZN4octo8commands3run3run17h*
 .text._ZN4octo8dispatch17h*
 .text._ZN4octo8headless14unless_hurried28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -2158,8 +2157,6 @@ SECTIONS {
 .text._ZN4octo8headless7journal4task17h*
 .text._ZN4octo8headless7journal5aside17h*
 .text._ZN4octo8headless7remarks17h*
-.text._ZN4octo8headless7signals23survive_file_size_limit17h*
-.text._ZN4octo8headless7signals7Signals6listen17h*
 .text._ZN4sha26sha25611compress25617h*
 .text._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner11cpuid_count17h*
 .text._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner17h*
@@ -2330,7 +2327,6 @@ SECTIONS {
 .text._ZN5tokio4sync4task12atomic_waker11AtomicWaker15register_by_ref17h*
 .text._ZN5tokio4sync4task12atomic_waker11AtomicWaker3new17h*
 .text._ZN5tokio4sync4task12atomic_waker11AtomicWaker4wake17h*
-.text._ZN5tokio4sync5mutex14Mutex$LT$T$GT$3new17h*
 .text._ZN5tokio4sync5mutex14Mutex$LT$T$GT$4lock28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio4sync5watch10big_notify9BigNotify14notify_waiters17h*
 .text._ZN5tokio4sync5watch10big_notify9BigNotify3new17h*
@@ -2588,7 +2584,6 @@ SECTIONS {
 .text._ZN68_$LT$indexmap..Bucket$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN68_$LT$jiff..fmt..StdFmtWrite$LT$W$GT$$u20$as$u20$jiff..fmt..Write$GT$9write_str17h*
 .text._ZN68_$LT$octo_model..message..ToolSpec$u20$as$u20$core..clone..Clone$GT$5clone17h*
-.text._ZN68_$LT$octo_protocol..record..Status$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN68_$LT$octo_store..driver..Driver$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN68_$LT$octo_tools..web..WebFetch$u20$as$u20$octo_tools..tool..Tool$GT$4name17h*
 .text._ZN68_$LT$octo_tools..web..WebFetch$u20$as$u20$octo_tools..tool..Tool$GT$4spec17h*
@@ -2601,7 +2596,8 @@ SECTIONS {
 .text._ZN69_$LT$http..header..name..HeaderName$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN69_$LT$http..uri..port..Port$LT$T$GT$$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN69_$LT$hyper..body..chan..Receiver$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-.text._ZN69_$LT$octo_protocol..record..Outcome$u20$as$u20$core..clone..Clone$GT$5clone17h*
+.text._ZN69_$LT$octo_protocol..outcome..Status$u20$as$u20$core..fmt..Display$GT$3fmt17h*
+.text._ZN69_$LT$octo_tools..settings..Settings$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN6ignore19PartialErrorBuilder10maybe_push17h*
 .text._ZN6ignore19PartialErrorBuilder17into_error_option17h*
 .text._ZN6ignore19PartialErrorBuilder20maybe_push_ignore_io17h*
@@ -2683,8 +2679,8 @@ SECTIONS {
 .text._ZN70_$LT$clap_builder..builder..arg..Arg$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN70_$LT$hyper..proto..h1..role..FastWrite$u20$as$u20$core..fmt..Write$GT$9write_str17h*
 .text._ZN70_$LT$mio..net..udp..UdpSocket$u20$as$u20$std..os..fd..raw..AsRawFd$GT$9as_raw_fd17h*
+.text._ZN70_$LT$octo_protocol..outcome..Outcome$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN70_$LT$octo_protocol..roster..AgentRow$u20$as$u20$core..clone..Clone$GT$5clone17h*
-.text._ZN70_$LT$octo_tools..workspace..Settings$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$10ignore_str17h*
 .text._ZN71_$LT$$RF$mio..net..tcp..stream..TcpStream$u20$as$u20$std..io..Write$GT$14write_vectored17h*
 .text._ZN71_$LT$mio..net..udp..UdpSocket$u20$as$u20$mio..event..source..Source$GT$10deregister17h*
@@ -2886,6 +2882,7 @@ SECTIONS {
 .text._ZN83_$LT$mio..net..tcp..listener..TcpListener$u20$as$u20$mio..event..source..Source$GT$8register17h*
 .text._ZN83_$LT$mio..net..uds..datagram..UnixDatagram$u20$as$u20$std..os..fd..raw..AsRawFd$GT$9as_raw_fd17h*
 .text._ZN83_$LT$mio..net..uds..listener..UnixListener$u20$as$u20$std..os..fd..raw..AsRawFd$GT$9as_raw_fd17h*
+.text._ZN83_$LT$parking_lot_core..parking_lot..ThreadData$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN83_$LT$saphyr_parser..input..str..StrInput$u20$as$u20$saphyr_parser..input..Input$GT$12next_char_is17h*
 .text._ZN83_$LT$saphyr_parser..input..str..StrInput$u20$as$u20$saphyr_parser..input..Input$GT$14skip_ws_to_eol17h*
 .text._ZN83_$LT$saphyr_parser..input..str..StrInput$u20$as$u20$saphyr_parser..input..Input$GT$20next_is_document_end17h*
@@ -3042,7 +3039,6 @@ SECTIONS {
 .text._ZN93_$LT$hyper..proto..h1..io..Buffered$LT$T$C$B$GT$$u20$as$u20$hyper..proto..h1..io..MemRead$GT$8read_mem17h*
 .text._ZN93_$LT$hyper..proto..h1..io..Buffered$LT$T$C$B$GT$$u20$as$u20$hyper..proto..h1..io..MemRead$GT$9read_byte17h*
 .text._ZN93_$LT$serde..private..de..borrow_cow_str..CowStrVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
-.text._ZN93_$LT$std..sync..poison..rwlock..RwLockReadGuard$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN93_$LT$tokio..io..blocking..Blocking$LT$T$GT$$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$10poll_flush17h*
 .text._ZN93_$LT$tokio..io..blocking..Blocking$LT$T$GT$$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$10poll_write17h*
 .text._ZN93_$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -3100,7 +3096,6 @@ SECTIONS {
 .text._ZN9hashbrown3raw13RawTableInner10ctrl_slice17h*
 .text._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
 .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$13erase_no_drop17h*
-.text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$7reserve17h*
 .text._ZN9hashbrown5table18HashTable$LT$T$GT$3new17h*
 .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$13insert_unique17h*
 .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5clear17h*
@@ -4003,6 +3998,7 @@ SECTIONS {
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_struct17h*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$22deserialize_identifier17h*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+.text._ZN10octo_store5store5Store4read17h*
 .text._ZN10octo_tools4tool4Tool11is_named_by17h*
 .text._ZN10octo_tools4tool4Tool16may_change_files17h*
 .text._ZN10octo_tools4tool7Context9arguments17h*
@@ -4043,6 +4039,7 @@ SECTIONS {
 .text._ZN12futures_util6future6future9FutureExt5boxed17h*
 .text._ZN12futures_util6stream17futures_unordered18ready_to_run_queue26ReadyToRunQueue$LT$Fut$GT$7dequeue17h*
 .text._ZN12futures_util6stream17futures_unordered27FuturesUnordered$LT$Fut$GT$12release_task17h*
+.text._ZN12futures_util6stream17futures_unordered27FuturesUnordered$LT$Fut$GT$4push17h*
 .text._ZN12futures_util6stream17futures_unordered27FuturesUnordered$LT$Fut$GT$6unlink17h*
 .text._ZN12futures_util6stream17futures_unordered4task9waker_ref12drop_arc_raw17h*
 .text._ZN12futures_util6stream17futures_unordered4task9waker_ref12wake_arc_raw17h*
@@ -4100,6 +4097,7 @@ SECTIONS {
 .text._ZN4core3ptr51drop_in_place$LT$alloc..vec..Vec$LT$$RF$str$GT$$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$http..header..name..HeaderName$GT$17h*
 .text._ZN4core3ptr56drop_in_place$LT$tokio..runtime..task..core..Trailer$GT$17h*
+.text._ZN4core3ptr58drop_in_place$LT$serde_core..private..content..Content$GT$17h*
 .text._ZN4core3ptr58drop_in_place$LT$tokio..sync..batch_semaphore..Acquire$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$alloc..vec..Vec$LT$std..path..PathBuf$GT$$GT$17h*
 .text._ZN4core3ptr65drop_in_place$LT$alloc..vec..Vec$LT$alloc..string..String$GT$$GT$17h*
@@ -4226,6 +4224,7 @@ SECTIONS {
 .text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$5close17h*
 .text._ZN5tokio4sync4mpsc5block14Block$LT$T$GT$3new17h*
 .text._ZN5tokio4sync4mpsc5block14Block$LT$T$GT$4grow17h*
+.text._ZN5tokio4sync5mutex14Mutex$LT$T$GT$3new17h*
 .text._ZN5tokio4sync5watch15Sender$LT$T$GT$16send_if_modified17h*
 .text._ZN5tokio4sync5watch17Receiver$LT$T$GT$11from_shared17h*
 .text._ZN5tokio4sync7oneshot14Inner$LT$T$GT$5close17h*
@@ -4322,6 +4321,7 @@ SECTIONS {
 .text._ZN90_$LT$core..str..iter..Split$LT$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN92_$LT$core..result..Result$LT$T$C$E$GT$$u20$as$u20$jiff..error..ErrorContext$LT$T$C$E$GT$$GT$7context17h*
 .text._ZN93_$LT$http_body_util..combinators..map_err..MapErr$LT$B$C$F$GT$$u20$as$u20$http_body..Body$GT$10poll_frame17h*
+.text._ZN93_$LT$std..sync..poison..rwlock..RwLockReadGuard$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN94_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN94_$LT$std..sync..poison..rwlock..RwLockWriteGuard$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN95_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$char$GT$$GT$9from_iter17h*
@@ -4358,6 +4358,7 @@ SECTIONS {
 .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$16with_capacity_in17h*
 .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$5clear17h*
 .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$6remove17h*
+.text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$7reserve17h*
 .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$4find17h*
 )
 }
