@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -27,6 +28,8 @@ use crate::{Failure, paths};
 const FILES_PER_BATCH: usize = 64;
 /// Bounds how long a quick search is held up by those it rides with.
 const MOST_RIDERS: usize = 32;
+/// Searches that queue up are a burst, and the rest of it is worth this short a wait.
+const GATHERING: Duration = Duration::from_millis(1);
 
 /// The files below a folder that an agent may search.
 #[derive(Clone)]
@@ -81,7 +84,15 @@ impl Ground {
                 // A rider that has left needs no answer.
                 let _ = sender.send(found.map_err(Failure::clone));
             }
+            if self.has_waiting() {
+                tokio::time::sleep(GATHERING).await;
+            }
         }
+    }
+
+    fn has_waiting(&self) -> bool {
+        let lines = self.agent.workspace.passes.0.lock();
+        lines.iter().any(|(ground, waiting)| ground == self && !waiting.is_empty())
     }
 
     fn next_riders(&self) -> Option<Vec<Rider>> {
