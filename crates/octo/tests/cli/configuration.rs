@@ -78,7 +78,7 @@ async fn a_mistake_in_the_file_names_its_line_and_the_way_forward() {
         ("model\u{a0}= \"m\"", "line 1", "no-break space"),
         ("max_sub_agents = \"4\"", "line 1", "without quotes"),
         ("permission_mode = \"yolo\"", "line 1", "`workspace`"),
-        ("add_dirs = [\"../shared\"]", "line 1", "~/"),
+        ("add_dirs = [\"../common\"]", "line 1", "~/"),
         ("base_url = \"localhost:8080\"", "line 1", "http://"),
         ("\n\nmodel = unquoted", "line 3", "quote"),
     ];
