@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use octo_protocol::{
-    AgentId, CallResult, Entry, Facts, Record, Seq, Source, Status, WorktreeState,
+    AgentId, CallResult, Entry, Facts, Record, Seq, Source, Status, WorktreeState, now_ms,
 };
 use octo_store::{Selection, SessionInfo, Store};
 
@@ -34,16 +34,18 @@ pub fn branch(store: &Store, source: &SessionInfo, up_to: Seq) -> Result<Session
     };
     let closing = |files: Option<&Path>| {
         let mut entries = close_all(&mut ledger, answered, at_ms);
-        entries.push(ledger.append(ROOT, Record::Branched));
+        entries.push(ledger.append(ROOT, Record::Branched, now_ms()));
         if let Some(files) = files {
             let text = format!(
                 "The files in {} are now in {}.",
                 store.work_dir(&source.id).display(),
                 files.display()
             );
-            entries.push(
-                ledger.append(ROOT, Record::Mail { from: Source::Octo, text, call_id: None }),
-            );
+            entries.push(ledger.append(
+                ROOT,
+                Record::Mail { from: Source::Octo, text, call_id: None },
+                now_ms(),
+            ));
         }
         (entries, ledger.summary(false).unwrap_or(summary))
     };
@@ -82,8 +84,5 @@ fn close_all(ledger: &mut Ledger, answered: bool, at_ms: u64) -> Vec<Entry> {
     {
         records.push((row.id, Record::Worktree { state: WorktreeState::Discarded }));
     }
-    records
-        .into_iter()
-        .map(|(agent, record)| Entry { at_ms, ..ledger.append(agent, record) })
-        .collect()
+    records.into_iter().map(|(agent, record)| ledger.append(agent, record, at_ms)).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use octo_catalog::Catalog;
 use octo_model::Provider;
-use octo_protocol::{AgentId, Answer, Entry, Event, Live, ModelId, Prefix, Record, Seq};
+use octo_protocol::{AgentId, Answer, Entry, Event, Live, ModelId, Prefix, Record, Seq, now_ms};
 use octo_snapshot::Base;
 use octo_store::{Log, Selection, StoreError};
 use octo_tools::Workspace;
@@ -69,6 +69,8 @@ pub struct State {
 pub struct Change<'a> {
     pub hub: &'a Arc<Hub>,
     pub state: &'a mut State,
+    /// The time for a child's next entries, whose work was done before it was in the log.
+    pub backdated_to: Option<u64>,
     entries: Vec<Arc<Entry>>,
 }
 
@@ -117,7 +119,8 @@ impl Hub {
     pub fn change<T>(self: &Arc<Self>, make: impl FnOnce(&mut Change<'_>) -> T) -> T {
         let _runtime = self.runtime.enter();
         let mut state = self.state.lock();
-        let mut change = Change { hub: self, state: &mut state, entries: Vec::new() };
+        let mut change =
+            Change { hub: self, state: &mut state, backdated_to: None, entries: Vec::new() };
         let made = make(&mut change);
         change.start_queued();
         made
@@ -180,8 +183,11 @@ impl Hub {
         self.settings.providers.get(name).map_err(|error| EngineError::Config(error.to_string()))
     }
 
-    pub fn context_window(&self, state: &State, agent: AgentId) -> u64 {
-        let id = state.model_of(agent);
+    pub fn has_free_slot(&self, state: &State) -> bool {
+        state.slots_taken < self.settings.max_sub_agents.max(1)
+    }
+
+    pub fn context_window(&self, state: &State, agent: AgentId, id: &ModelId) -> u64 {
         let learned = [None, Some(agent)].map(|who| state.learned_windows.get(&(id.clone(), who)));
         let listed =
             || self.provider(&id.provider).map_or(0, |provider| provider.context_window(&id.model));
@@ -232,7 +238,8 @@ impl Change<'_> {
         ) {
             self.state.watchers.remove(&agent);
         }
-        let entry = Arc::new(self.state.ledger.append(agent, record));
+        let at_ms = self.backdated_to.filter(|_| !agent.is_root()).unwrap_or_else(now_ms);
+        let entry = Arc::new(self.state.ledger.append(agent, record, at_ms));
         self.entries.push(entry.clone());
         entry
     }

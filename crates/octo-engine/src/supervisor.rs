@@ -6,7 +6,8 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use futures_util::{FutureExt, future};
+use futures_util::FutureExt;
+use futures_util::future::{self, BoxFuture};
 use octo_protocol::{AgentId, Record, Status};
 use tokio_util::sync::CancellationToken;
 
@@ -19,6 +20,19 @@ use crate::{workflow, worktree};
 const ROOT: AgentId = AgentId::ROOT;
 const TIDYING: Duration = Duration::from_millis(250);
 
+/// A panic fails the turn alone.
+pub fn guarded(turn: impl Future<Output = Ending>) -> impl Future<Output = Ending> {
+    AssertUnwindSafe(turn).catch_unwind().map(|ending| {
+        ending.unwrap_or_else(|panic| {
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref().copied());
+            Ending::Failed(format!("a fault in octo itself: {}", message.unwrap_or("panic")))
+        })
+    })
+}
+
 impl Change<'_> {
     pub fn start_queued(&mut self) {
         while let Some(agent) = self.state.ledger.next_queued() {
@@ -26,9 +40,7 @@ impl Change<'_> {
                 self.state.ledger.turns.get(&agent).is_some_and(|turn| turn.needs_slot);
             if self.state.closing {
                 self.append(agent, Record::TurnSuspended { by_user: true });
-            } else if !needs_slot
-                || self.state.slots_taken < self.hub.settings.max_sub_agents.max(1)
-            {
+            } else if !needs_slot || self.hub.has_free_slot(self.state) {
                 self.start(agent, needs_slot);
             } else {
                 return;
@@ -37,42 +49,47 @@ impl Change<'_> {
     }
 
     fn start(&mut self, agent: AgentId, takes_slot: bool) {
-        let context_window = self.hub.context_window(self.state, agent);
-        self.append(agent, Record::TurnRunning { context_window });
-        let (hub, cancel) = (self.hub.clone(), CancellationToken::new());
-        self.state.running.insert(agent, cancel.clone());
+        self.mark_running(agent);
         self.state.slots_taken += usize::from(takes_slot);
+        let (hub, cancel) = (self.hub.clone(), CancellationToken::new());
         let is_workflow = self.state.ledger.is_workflow(agent);
+        self.supervise(agent, takes_slot, cancel.clone(), move |lease| match is_workflow {
+            true => guarded(workflow::run_turn(hub, agent, cancel, lease)).boxed(),
+            false => guarded(agent::run_turn(hub, agent, cancel, lease)).boxed(),
+        });
+    }
+
+    pub fn mark_running(&mut self, agent: AgentId) {
+        let model = self.state.model_of(agent);
+        let context_window = self.hub.context_window(self.state, agent, &model);
+        self.append(agent, Record::TurnRunning { context_window });
+    }
+
+    /// Sees a running turn to its end, which `cancel` hastens.
+    pub fn supervise(
+        &mut self,
+        agent: AgentId,
+        has_slot: bool,
+        cancel: CancellationToken,
+        turn: impl FnOnce(Lease) -> BoxFuture<'static, Ending> + Send + 'static,
+    ) {
+        self.state.running.insert(agent, cancel.clone());
+        let hub = self.hub.clone();
         tokio::spawn(async move {
             let lease = Lease::of_turn(&hub, agent);
-            let turn = match is_workflow {
-                true => {
-                    workflow::run_turn(hub.clone(), agent, cancel.clone(), lease.clone()).boxed()
-                }
-                false => agent::run_turn(hub.clone(), agent, cancel.clone(), lease.clone()).boxed(),
-            };
-            let turn = AssertUnwindSafe(turn).catch_unwind().await;
-            let ending = turn.unwrap_or_else(|panic| {
-                let message = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref().copied());
-                Ending::Failed(format!("a fault in octo itself: {}", message.unwrap_or("panic")))
-            });
+            let ending = turn(lease.clone()).await;
             let tidy = future::join(lease.release(&hub), worktree::settle(&hub, agent));
             // Tidying goes on by itself, so a stop need not wait long for it.
             tokio::select! {
                 _ = tidy => {}
                 () = cancel.cancelled().then(|()| tokio::time::sleep(TIDYING)) => {}
             }
-            hub.change(|change| {
-                change.state.slots_taken -= usize::from(takes_slot);
-                change.finish(agent, ending);
-            });
+            hub.change(|change| change.finish(agent, has_slot, ending));
         });
     }
 
-    fn finish(&mut self, agent: AgentId, ending: Ending) {
+    pub fn finish(&mut self, agent: AgentId, had_slot: bool, ending: Ending) {
+        self.state.slots_taken -= usize::from(had_slot);
         let interrupted =
             self.state.running.remove(&agent).is_some_and(|cancel| cancel.is_cancelled());
         let ledger = &self.state.ledger;

@@ -27,6 +27,12 @@ pub enum Progress<'a> {
     Reasoning(&'a str),
     /// The model has begun a call of the tool with this name.
     CallBegun(&'a str),
+    /// The model has gone on from this call, and the reply is still under way. Calls come in order.
+    /// The reply may yet be discarded, or lack the call.
+    CallPassed {
+        name: &'a str,
+        arguments: &'a str,
+    },
     /// The attempt failed, and its deltas so far are void.
     Retrying {
         cause: &'a str,

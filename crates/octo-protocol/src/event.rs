@@ -41,6 +41,10 @@ pub enum Live {
     CallStreaming {
         name: String,
     },
+    /// So many children of the root's unfinished reply are at work. They get their ids when it ends.
+    HeadStart {
+        children: u32,
+    },
     /// The deltas since the last reply are void.
     Retrying {
         cause: String,

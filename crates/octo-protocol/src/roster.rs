@@ -199,6 +199,7 @@ impl AgentRow {
             Live::TextDelta { .. } => "writing".into(),
             Live::ReasoningDelta { .. } => "thinking".into(),
             Live::CallStreaming { name } => format!("preparing {name}"),
+            Live::HeadStart { children } => format!("delegating, {children} already at work"),
             Live::Retrying { cause, .. } => format!("retrying: {cause}"),
             Live::Compacting => "summarising its history".into(),
         });

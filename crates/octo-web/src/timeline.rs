@@ -57,15 +57,20 @@ impl Timeline {
     /// `roster` has had the entry already.
     pub fn apply(&mut self, entry: &Entry, roster: &Roster) {
         let Some(row) = roster.get(entry.agent) else { return };
+        // A child that started early enters the log after work that it came before.
+        let ago_ms = if row.id.is_root() { 0 } else { self.wall_ms.saturating_sub(entry.at_ms) };
         // Recovery from a crash is recorded at the next start, long after the work stopped.
-        if !matches!(
-            entry.record,
-            Record::TurnSuspended { by_user: false } | Record::JobEnded { .. }
-        ) {
+        if ago_ms == 0
+            && !matches!(
+                entry.record,
+                Record::TurnSuspended { by_user: false } | Record::JobEnded { .. }
+            )
+        {
             self.clock_ms = self.length_ms(Some(entry.at_ms));
             self.wall_ms = entry.at_ms;
         }
-        let (now, phase, place) = (self.clock_ms, Phase::of(row, roster), row.id.0 as usize);
+        let now = self.clock_ms.saturating_sub(ago_ms);
+        let (phase, place) = (Phase::of(row, roster), row.id.0 as usize);
         self.lanes.resize_with(self.lanes.len().max(place + 1), Lane::default);
         let lane = &mut self.lanes[place];
         if lane.open.map(|(phase, _)| phase) == phase {
@@ -107,6 +112,7 @@ pub fn total_ms(spans: &[Span], phase: Phase) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use octo_protocol::AgentId;
     use serde_json::{Value, json};
 
     use super::Phase::*;
@@ -114,17 +120,30 @@ mod tests {
 
     /// The root's phases after it has been created and has had these records at these times.
     fn phases(records: &[(u64, Value)], now: Option<u64>) -> Vec<(Phase, u64, u64)> {
-        let created = json!({"type": "created", "agent_type": "root", "label": "", "prefix": 0,
-            "model": {"provider": "p", "model": "m"}, "power": {"read_only": false, "allowed": []}});
+        let mut log = vec![(0, 0, created())];
+        log.extend(records.iter().map(|(at_ms, record)| (0, *at_ms, record.clone())));
+        phases_of(0, &log, now)
+    }
+
+    fn phases_of(
+        agent: u32,
+        log: &[(u32, u64, Value)],
+        now: Option<u64>,
+    ) -> Vec<(Phase, u64, u64)> {
         let (mut roster, mut timeline) = (Roster::default(), Timeline::default());
-        for (at_ms, record) in [(0, created)].iter().chain(records) {
+        for (agent, at_ms, record) in log {
             let (seq, record) = (roster.seq + 1, serde_json::from_value(record.clone()).unwrap());
-            let entry = Entry { seq, at_ms: *at_ms, agent: octo_protocol::AgentId::ROOT, record };
+            let entry = Entry { seq, at_ms: *at_ms, agent: AgentId(*agent), record };
             roster.apply_entry(&entry);
             timeline.apply(&entry, &roster);
         }
-        let spans = timeline.spans(roster.root().unwrap(), timeline.length_ms(now));
+        let spans = timeline.spans(roster.get(AgentId(agent)).unwrap(), timeline.length_ms(now));
         spans.iter().map(|span| (span.phase, span.from_ms, span.to_ms)).collect()
+    }
+
+    fn created() -> Value {
+        json!({"type": "created", "agent_type": "root", "label": "", "prefix": 0,
+            "model": {"provider": "p", "model": "m"}, "power": {"read_only": false, "allowed": []}})
     }
 
     fn opened() -> Value {
@@ -163,6 +182,19 @@ mod tests {
                 (Model, 100, 130)
             ]
         );
+    }
+
+    #[test]
+    fn a_child_that_started_early_is_drawn_from_its_start() {
+        let log = [
+            (0, 1_000, created()),
+            (0, 1_000, opened()),
+            (0, 1_100, running()),
+            (1, 1_030, created()),
+            (1, 1_030, opened()),
+            (1, 1_030, running()),
+        ];
+        assert_eq!(phases_of(1, &log, Some(1_120)), [(Model, 30, 120)]);
     }
 
     #[test]

@@ -27,7 +27,7 @@ const SMALLEST_PIECE: usize = 500;
 
 impl Agent {
     fn window(&self) -> u64 {
-        self.hub.context_window(&self.hub.state(), self.id)
+        self.hub.context_window(&self.hub.state(), self.id, &self.history.model)
     }
 
     fn bytes_for(&self, percent: u64) -> usize {
@@ -54,6 +54,7 @@ impl Agent {
         if !self.history.can_shrink() {
             return Ok(());
         }
+        self.confirmed().await;
         self.hub.show(self.id, Live::Compacting);
         let past = Past::load(&self.hub, self.id).await?;
         let keep_from = recent_rounds(
@@ -110,7 +111,7 @@ impl Agent {
     /// `None` if the request overflowed, or the model wrote no summary.
     async fn summary_from(&self, conversation: &Conversation) -> Step<Option<String>> {
         // Forbidding tools would change the request's prefix, and lose the cache.
-        let reply = match self.request(conversation, ToolUse::Allowed, false).await? {
+        let reply = match self.request(conversation, ToolUse::Allowed, None).await? {
             Ok(reply) => reply,
             Err(ModelError::Overflow { .. }) => return Ok(None),
             Err(error) => {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use octo_model::Conversation;
-use octo_protocol::{AgentId, Entry, Facts, ModelId, Profile, Record, Seq, Source};
+use octo_protocol::{AgentId, Entry, Facts, ModelId, Prefix, Profile, Record, Seq, Source};
 
 use super::position::{Message, Position};
 use super::{Ending, Step};
@@ -25,6 +25,15 @@ pub struct Past {
 impl Past {
     pub async fn load(hub: &Hub, agent: AgentId) -> Step<Self> {
         Ok(hub.fold(agent, Self::default(), Self::apply).await?)
+    }
+
+    /// That of an agent which has had its first prompt, and is not in the log.
+    pub fn opening(profile: Profile, prompt: String) -> Self {
+        Self {
+            profile: Some(profile),
+            messages: vec![(0, Message::User(prompt))],
+            ..Self::default()
+        }
     }
 
     pub fn profile(&self) -> Step<&Profile> {
@@ -79,14 +88,17 @@ pub struct History {
 
 impl History {
     pub fn new(hub: &Hub, agent: AgentId, past: Past) -> Step<Self> {
-        let profile = past.profile()?.clone();
         let (model, prefix) = {
             let state = hub.state();
-            (state.model_of(agent), state.ledger.prefixes.get(&profile.prefix).cloned())
+            (state.model_of(agent), state.ledger.prefixes.get(&past.profile()?.prefix).cloned())
         };
-        let prefix = prefix.ok_or_else(|| damaged("system prompt"))?;
+        Self::behind(&*prefix.ok_or_else(|| damaged("system prompt"))?, hub, model, past)
+    }
+
+    pub fn behind(prefix: &Prefix, hub: &Hub, model: ModelId, past: Past) -> Step<Self> {
+        let profile = past.profile()?.clone();
         let mut conversation =
-            Conversation::new(hub.provider(&model.provider)?, &model.model, &prefix);
+            Conversation::new(hub.provider(&model.provider)?, &model.model, prefix);
         past.compacted.iter().for_each(|(_, text)| conversation.push_user(text));
         let compacted_at = past.compacted.map_or(0, |(seq, _)| seq);
         let (floor, position) = (conversation.estimated_tokens(), past.position);

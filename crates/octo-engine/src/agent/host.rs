@@ -9,6 +9,7 @@ use octo_protocol::{AgentId, Answer, Job, JobId, Question, Record, Seq};
 use octo_tools::Host;
 use tokio::sync::oneshot;
 
+use super::Provisional;
 use crate::checkpoints::Lease;
 use crate::hub::Hub;
 
@@ -20,11 +21,18 @@ pub struct CallHost {
     /// For a call that may change the project's files.
     lease: Option<Lease>,
     begun: AtomicBool,
+    /// A question needs an asker that is in the log.
+    provisional: Option<Arc<Provisional>>,
 }
 
 impl CallHost {
     pub fn new(hub: &Arc<Hub>, agent: AgentId, call_id: String, lease: Option<Lease>) -> Self {
-        Self { hub: Arc::downgrade(hub), agent, call_id, lease, begun: AtomicBool::new(false) }
+        let begun = AtomicBool::new(false);
+        Self { hub: Arc::downgrade(hub), agent, call_id, lease, begun, provisional: None }
+    }
+
+    pub(super) fn asking_after(self, provisional: Option<Arc<Provisional>>) -> Self {
+        Self { provisional, ..self }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -59,6 +67,9 @@ impl Host for CallHost {
                     "Nobody is there to approve it in this run; `{flag}` would allow it."
                 ));
             };
+            if let Some(provisional) = &self.provisional {
+                provisional.confirmed().await;
+            }
             let (sender, answer) = oneshot::channel();
             let question = hub.change(|change| {
                 let seq = change.append(self.agent, Record::Asked(question)).seq;

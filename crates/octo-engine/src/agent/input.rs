@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use octo_catalog::describe_types;
-use octo_protocol::{Limit, Part, Record, Source, Stop};
+use octo_protocol::{Limit, Part, Record, Source, Stop, Tally};
 
 use super::{Agent, Ending, Step};
 use crate::blocking::blocking;
@@ -44,9 +44,9 @@ impl Agent {
             parts.extend(self.results_owed().await);
         }
         parts.extend_from_slice(self.hub.state().ledger.mail(self.id));
-        let requests =
-            self.hub.state().ledger.turns.get(&self.id).map_or(0, |turn| turn.tally.requests);
-        let limit = self.limit_reached().filter(|_| self.history.position.limit.is_none());
+        let (requests, tokens) = self.spent();
+        let limit =
+            self.limit_reached(requests, tokens).filter(|_| self.history.position.limit.is_none());
         let nothing_to_sum_up = requests == 0 && !self.id.is_root();
         match limit {
             Some(_) if nothing_to_sum_up => {}
@@ -55,28 +55,40 @@ impl Agent {
             }
             None => parts.extend(self.nudge().map(from_octo)),
         }
-        if !parts.is_empty() {
+        if !new_types.is_empty() {
             let entry = self.hub.change(|change| {
-                if !new_types.is_empty() {
-                    change.append(self.id, Record::TypesShown { names: new_types });
-                }
+                change.append(self.id, Record::TypesShown { names: new_types });
                 change.append(self.id, Record::Input { parts })
             });
             self.history.apply(&entry);
+        } else if !parts.is_empty() {
+            self.record(Record::Input { parts });
         }
         limit.filter(|_| nothing_to_sum_up).map_or(Ok(()), |limit| Err(Ending::Incomplete(limit)))
     }
 
-    fn limit_reached(&self) -> Option<Limit> {
+    /// The requests and tokens of this turn so far.
+    fn spent(&self) -> (u32, u64) {
+        let spent = |tally: &Tally| (tally.requests, tally.usage.total());
+        match self.provisional.as_ref().and_then(|provisional| provisional.tally()) {
+            Some(tally) => spent(&tally),
+            None => self
+                .hub
+                .state()
+                .ledger
+                .turns
+                .get(&self.id)
+                .map_or((0, 0), |turn| spent(&turn.tally)),
+        }
+    }
+
+    fn limit_reached(&self, requests: u32, tokens: u64) -> Option<Limit> {
         let (state, profile, position) =
             (self.hub.state(), &self.history.profile, &self.history.position);
-        let tally = &state.ledger.turns.get(&self.id)?.tally;
+
         let limits = [
-            (Limit::MaxTurns, profile.max_turns.is_some_and(|most| tally.requests >= most)),
-            (
-                Limit::TokenBudget,
-                profile.token_budget.is_some_and(|most| tally.usage.total() >= most),
-            ),
+            (Limit::MaxTurns, profile.max_turns.is_some_and(|most| requests >= most)),
+            (Limit::TokenBudget, profile.token_budget.is_some_and(|most| tokens >= most)),
             (Limit::RunBudget, self.hub.run_budget_is_spent(&state)),
             (Limit::Loop, position.repetition.is_hopeless()),
             (Limit::OutputLimit, position.cuts >= MOST_CUTS),

@@ -5,27 +5,28 @@ mod history;
 mod host;
 mod input;
 mod position;
+mod provisional;
 mod repetition;
+mod request;
 mod round;
 
 use std::sync::Arc;
 
-use octo_model::{Conversation, ModelError, Progress, ToolUse};
-use octo_protocol::{AgentId, Limit, Live, Profile, Record, Reply, Stop};
+use octo_protocol::{AgentId, Entry, Limit, Prefix, Profile, Record, Stop};
 use octo_store::StoreError;
 use octo_tools::Toolbelt;
 use tokio_util::sync::CancellationToken;
 
 use crate::checkpoints::Lease;
+use crate::delegation::Delegator;
 use crate::hub::Hub;
+use crate::ledger::Origin;
 use crate::{EngineError, worktree};
 use history::{History, Past};
 pub use host::CallHost;
 use position::Position;
+pub use provisional::Provisional;
 pub use round::Settled;
-
-/// Overflows in a row, each followed by a compaction, before a turn fails.
-const MOST_OVERFLOWS: u32 = 4;
 
 pub enum Ending {
     Completed,
@@ -61,6 +62,15 @@ struct Agent {
     history: History,
     toolbelt: Arc<Toolbelt>,
     lease: Lease,
+    /// For a child that started early.
+    provisional: Option<Arc<Provisional>>,
+}
+
+/// All that a new child starts from.
+pub struct Start {
+    pub profile: Profile,
+    pub prefix: Prefix,
+    pub prompt: String,
 }
 
 /// Runs the agent's open turn from wherever its log says it is.
@@ -86,10 +96,10 @@ pub async fn run_turn(
         }
         let toolbelt = Arc::new(Toolbelt::new(workspace, id, power));
         past.files_seen().for_each(|facts| toolbelt.recall(facts));
-        let mut agent =
-            Agent { history: History::new(&hub, id, past)?, hub, id, cancel, toolbelt, lease };
+        let history = History::new(&hub, id, past)?;
+        let mut agent = Agent { hub, id, cancel, history, toolbelt, lease, provisional: None };
         if compact_only {
-            agent.finish_round().await?;
+            agent.finish_round(agent.delegator()).await?;
             return agent.compact(false).await.and(Err(Ending::Summarised));
         }
         agent.run().await
@@ -97,11 +107,32 @@ pub async fn run_turn(
     turn.await.err().unwrap_or(Ending::Completed)
 }
 
+/// Runs the first turn of a read-only child that is not in the log yet. Until it is, the child
+/// asks the model and reads files; anything else waits.
+pub async fn run_early(
+    hub: Arc<Hub>,
+    id: AgentId,
+    Start { profile, prefix, prompt }: Start,
+    provisional: Arc<Provisional>,
+    cancel: CancellationToken,
+) -> Ending {
+    let turn = async {
+        let toolbelt = Arc::new(Toolbelt::new(hub.workspace.clone(), id, profile.power.clone()));
+        let (model, prompt) = (profile.model.clone(), hub.workspace.redact(&prompt).into_owned());
+        let history = History::behind(&prefix, &hub, model, Past::opening(profile, prompt))?;
+        drop(prefix);
+        let (lease, provisional) = (Lease::new(Origin::default()), Some(provisional));
+        Agent { hub, id, cancel, history, toolbelt, lease, provisional }.run().await
+    };
+    turn.await.err().unwrap_or(Ending::Completed)
+}
+
 impl Agent {
     async fn run(&mut self) -> Step {
         self.gather_siblings().await;
+        let mut delegator = self.delegator();
         loop {
-            self.finish_round().await?;
+            self.finish_round(delegator).await?;
             end_if_done(&self.hub, self.id, &self.history.profile, &self.history.position)?;
             if self.cancel.is_cancelled() {
                 return Err(Ending::Cancelled);
@@ -110,64 +141,30 @@ impl Agent {
             if self.is_near_window() {
                 self.compact(false).await?;
             }
-            let reply = self.next_reply().await?;
+            delegator = self.delegator();
+            let reply = self.next_reply(&mut delegator).await?;
             self.record(Record::Reply(reply));
         }
     }
 
-    async fn next_reply(&mut self) -> Step<Reply> {
-        let limit = self.history.position.limit;
-        let tools = if limit.is_some() { ToolUse::Forbidden } else { ToolUse::Allowed };
-        let mut overflows = 0;
-        loop {
-            match self.request(&self.history.conversation, tools, true).await? {
-                Ok(reply) => return Ok(reply),
-                Err(ModelError::Overflow { window, .. })
-                    if overflows < MOST_OVERFLOWS && self.history.can_shrink() =>
-                {
-                    overflows += 1;
-                    self.learn_window(window);
-                    self.compact(true).await?;
-                }
-                Err(error) => {
-                    return Err(
-                        limit.map_or_else(|| Ending::Failed(error.to_string()), Ending::Incomplete)
-                    );
-                }
-            }
+    fn delegator(&self) -> Delegator {
+        Delegator::new(self.hub.clone(), self.id, self.cancel.clone(), self.lease.clone())
+    }
+
+    /// Waits until the agent is in the log.
+    async fn confirmed(&self) {
+        if let Some(provisional) = &self.provisional {
+            provisional.confirmed().await;
         }
     }
 
-    /// One model request, sent once all that it builds on is stored.
-    async fn request(
-        &self,
-        conversation: &Conversation,
-        tools: ToolUse,
-        shown: bool,
-    ) -> Step<Result<Reply, ModelError>> {
-        self.hub.log.committed().await?;
-        let (hub, id) = (&self.hub, self.id);
-        let mut progress = |progress: Progress<'_>| match progress {
-            Progress::Wasted(usage) => drop(hub.append(id, Record::Spent(usage))),
-            Progress::Retrying { cause, wait } => {
-                hub.show(
-                    id,
-                    Live::Retrying { cause: cause.into(), wait_ms: wait.as_millis() as u64 },
-                );
-            }
-            _ if !shown => {}
-            Progress::Text(text) => hub.show(id, Live::TextDelta { text: text.into() }),
-            Progress::Reasoning(text) => hub.show(id, Live::ReasoningDelta { text: text.into() }),
-            Progress::CallBegun(name) => hub.show(id, Live::CallStreaming { name: name.into() }),
-        };
-        self.cancel
-            .run_until_cancelled(conversation.reply(tools, &mut progress))
-            .await
-            .ok_or(Ending::Cancelled)
+    fn append(&self, record: Record) -> Arc<Entry> {
+        let held = self.provisional.as_ref().and_then(|it| it.hold(self.id, &record));
+        held.map_or_else(|| self.hub.append(self.id, record), Arc::new)
     }
 
     fn record(&mut self, record: Record) {
-        let entry = self.hub.append(self.id, record);
+        let entry = self.append(record);
         self.history.apply(&entry);
     }
 }

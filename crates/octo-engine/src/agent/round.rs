@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, ready};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use octo_protocol::{Call, CallResult, Record, Seq};
-use octo_tools::Output;
+use octo_tools::{Effect, Output};
 
 use super::host::CallHost;
 use super::{Agent, Ending, Step};
@@ -25,19 +25,20 @@ type InFlight = FuturesUnordered<BoxFuture<'static, (String, Settled)>>;
 
 impl Agent {
     /// Gives every open call its result. Each is stored as it ends, so a crash repeats none.
-    pub(super) async fn finish_round(&mut self) -> Step {
+    pub(super) async fn finish_round(&mut self, mut delegator: Delegator) -> Step {
         let Some(round) = &self.history.position.round else { return Ok(()) };
         let calls: Vec<(Call, Option<&str>)> =
             round.open_calls().map(|call| (call.clone(), self.bar(call))).collect();
-        let mut delegator =
-            Delegator::new(self.hub.clone(), self.id, self.cancel.clone(), self.lease.clone());
+        if !calls.iter().all(|(call, _)| self.only_reads_files(call)) {
+            self.confirmed().await;
+        }
         let mut in_flight = InFlight::new();
         for (call, bar) in calls {
             let writes = self.toolbelt.effect(&call.name).is_some_and(|effect| !effect.overlaps());
             let alone = bar.is_none() && (writes || delegation::writes(&call.name));
             if alone {
+                delegator.start_over();
                 self.land(&mut in_flight).await;
-                delegator.forget_files();
             }
             let id = call.id.clone();
             let running = match (delegator.rejoin(&call), bar) {
@@ -58,8 +59,14 @@ impl Agent {
                 self.land(&mut in_flight).await;
             }
         }
+        // A head start that no call has claimed holds a slot.
+        drop(delegator);
         self.land(&mut in_flight).await;
         self.history.position.round.as_ref().map_or(Ok(()), |_| Err(Ending::Cancelled))
+    }
+
+    pub(super) fn only_reads_files(&self, call: &Call) -> bool {
+        self.toolbelt.effect(&call.name) == Some(Effect::Read)
     }
 
     /// Why a call must not run.
@@ -77,7 +84,8 @@ impl Agent {
     fn run_tool(&self, call: Call) -> BoxFuture<'static, Settled> {
         let (toolbelt, cancel) = (self.toolbelt.clone(), self.cancel.clone());
         let lease = self.toolbelt.may_change_files(&call.name).then(|| self.lease.clone());
-        let host = Arc::new(CallHost::new(&self.hub, self.id, call.id.clone(), lease));
+        let host = CallHost::new(&self.hub, self.id, call.id.clone(), lease);
+        let host = Arc::new(host.asking_after(self.provisional.clone()));
         let run = async move {
             let overdue = cancel.cancelled().then(|()| tokio::time::sleep(GRACE));
             let output = tokio::select! {

@@ -1,10 +1,12 @@
 //! The root's tools for its children.
 
+mod head_start;
 pub mod result;
 pub mod spawn;
 mod specs;
 pub mod status;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -20,6 +22,7 @@ use crate::checkpoints::Lease;
 use crate::hub::{Change, Hub, State};
 use crate::ledger::{Link, Phase};
 use crate::{EngineError, control, workflow, worktree};
+use head_start::HeadStart;
 use specs::Verb;
 pub use specs::{offers, outside_specs, polls, specs, writes};
 
@@ -31,6 +34,8 @@ pub struct Delegator {
     caller: AgentId,
     cancel: CancellationToken,
     briefs: spawn::Briefs,
+    /// In the order of their calls.
+    head_starts: VecDeque<HeadStart>,
     lease: Lease,
 }
 
@@ -54,14 +59,46 @@ fn at_once(output: Output) -> Running {
     ready(Some((output, None))).boxed()
 }
 
+fn arguments<T: DeserializeOwned>(call: &Call, verb: Verb) -> Result<T, String> {
+    parse_arguments(call, &verb.lenient_spec())
+}
+
 impl Delegator {
     pub fn new(hub: Arc<Hub>, caller: AgentId, cancel: CancellationToken, lease: Lease) -> Self {
-        Self { hub, caller, cancel, lease, briefs: spawn::Briefs::default() }
+        Self {
+            hub,
+            caller,
+            cancel,
+            lease,
+            briefs: Default::default(),
+            head_starts: VecDeque::new(),
+        }
     }
 
-    /// A write or command may have changed an agent file.
-    pub fn forget_files(&mut self) {
+    /// Drops all that was read or started ahead, since the files or the reply may now be different.
+    pub fn start_over(&mut self) {
         self.briefs.clear();
+        self.head_starts.clear();
+    }
+
+    /// Starts the child of a call whose reply is still under way, if it is one that may.
+    pub async fn start_early(&mut self, call: Call) -> Option<()> {
+        let verb =
+            Verb::named(&call.name).filter(|verb| *verb == Verb::Spawn && self.caller.is_root())?;
+        let child = self.briefs.prepare_reader(&self.hub, arguments(&call, verb).ok()?).await?;
+        let ahead = self.head_starts.len() as u32;
+        self.head_starts.push_back(HeadStart::begin(&self.hub, child, call.arguments, ahead)?);
+        Some(())
+    }
+
+    fn confirm_head_start(&mut self, call: &Call) -> bool {
+        let confirmed = self.head_starts.pop_front().is_some_and(|mut next| {
+            self.hub.change(|change| !self.cancel.is_cancelled() && next.confirm(change, call))
+        });
+        if !confirmed {
+            self.head_starts.clear();
+        }
+        confirmed
     }
 
     pub async fn start(&mut self, call: &Call) -> Running {
@@ -76,10 +113,8 @@ impl Delegator {
                 call.name
             ));
         };
-        fn arguments<T: DeserializeOwned>(call: &Call, verb: Verb) -> Result<T, String> {
-            parse_arguments(call, &verb.lenient_spec())
-        }
         match verb {
+            Verb::Spawn if self.confirm_head_start(call) => Ok(self.join(call)),
             Verb::Spawn => {
                 let prepared = self.briefs.prepare(&self.hub, arguments(call, verb)?);
                 let Some(child) = self.cancel.run_until_cancelled(prepared).await.transpose()?
@@ -123,7 +158,12 @@ impl Delegator {
         let acted =
             self.hub.change(|change| if self.cancel.is_cancelled() { Ok(()) } else { act(change) });
         acted.map_err(|error| error.to_string())?;
-        Ok(self.rejoin(call).unwrap_or_else(|| ready(None).boxed()))
+        Ok(self.join(call))
+    }
+
+    /// A call that an interrupt kept from its effect stays open.
+    fn join(&self, call: &Call) -> Running {
+        self.rejoin(call).unwrap_or_else(|| ready(None).boxed())
     }
 
     /// The result of a call that has already had its effect, in this process or before a crash.

@@ -49,7 +49,7 @@ pub async fn describe(hub: &Hub, owed: &Owed, together: usize) -> String {
             .map(|row| format!("{}, {}: {}", row.agent_type, row.model.model, row.label));
         (
             who.unwrap_or_default(),
-            hub.context_window(&state, AgentId::ROOT),
+            hub.context_window(&state, AgentId::ROOT, &state.model_of(AgentId::ROOT)),
             state.ledger.roster.get(agent).cloned(),
         )
     };

@@ -9,6 +9,7 @@ use octo_snapshot::Base;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::agent::Start;
 use crate::blocking::blocking;
 use crate::hub::{Change, Hub};
 use crate::{control, prompt, schema, worktree};
@@ -88,17 +89,25 @@ impl Briefs {
         *self = Self::default();
     }
 
+    async fn brief(&mut self, hub: &Arc<Hub>, arguments: &Arguments) -> Result<Arc<Brief>, String> {
+        let key = Key::of(arguments)?;
+        if let Some(brief) = self.known.get(&key) {
+            return Ok(brief.clone());
+        }
+        let (hub, wanted) = (hub.clone(), key.clone());
+        let brief = Arc::new(blocking(move || Brief::gather(&hub, wanted)).await?);
+        self.known.insert(key, brief.clone());
+        Ok(brief)
+    }
+
+    /// `None` unless the call is sound, and its child only reads the project as it is.
+    pub async fn prepare_reader(&mut self, hub: &Arc<Hub>, arguments: Arguments) -> Option<Child> {
+        let Power { read_only, isolated, .. } = self.brief(hub, &arguments).await.ok()?.power;
+        if read_only && !isolated { self.prepare(hub, arguments).await.ok() } else { None }
+    }
+
     pub async fn prepare(&mut self, hub: &Arc<Hub>, arguments: Arguments) -> Result<Child, String> {
-        let key = Key::of(&arguments)?;
-        let brief = match self.known.get(&key) {
-            Some(brief) => brief.clone(),
-            None => {
-                let (hub, wanted) = (hub.clone(), key.clone());
-                let brief = Arc::new(blocking(move || Brief::gather(&hub, wanted)).await?);
-                self.known.insert(key, brief.clone());
-                brief
-            }
-        };
+        let brief = self.brief(hub, &arguments).await?;
         control::check_message(&arguments.prompt).map_err(|error| format!("`prompt`: {error}"))?;
         let asked = arguments.model.as_deref().map(str::trim).filter(|model| !model.is_empty());
         let model = choose_model(hub, &brief.kind, asked)?;
@@ -168,41 +177,41 @@ fn choose_model(hub: &Hub, kind: &AgentType, asked: Option<&str>) -> Result<Mode
 }
 
 impl Child {
+    /// Its `prefix` and `workflow` are unset, since those are places in the log.
+    fn profile(&self) -> Profile {
+        let (Arguments { description, prompt, .. }, kind) = (&self.arguments, &self.brief.kind);
+        let label = description.as_ref().filter(|label| !label.trim().is_empty()).unwrap_or(prompt);
+        Profile {
+            agent_type: kind.name.clone(),
+            label: text::one_line(label, LABEL_LENGTH),
+            model: self.model.clone(),
+            power: self.brief.power.clone(),
+            max_turns: Some(kind.max_turns.unwrap_or(DEFAULT_MAX_TURNS)),
+            token_budget: kind.token_budget,
+            schema: self.brief.schema.clone(),
+            ..Profile::default()
+        }
+    }
+
+    pub fn start(&self) -> Start {
+        let (prefix, prompt) = (self.brief.prefix.clone(), self.arguments.prompt.clone());
+        Start { profile: self.profile(), prefix, prompt }
+    }
+
     pub fn create(
         self,
         change: &mut Change<'_>,
         call_id: Option<&str>,
         workflow: Option<AgentId>,
     ) -> AgentId {
-        let (Self { brief, model, base, arguments }, id) = (self, change.state.ledger.next_id());
-        let label = arguments
-            .description
-            .as_ref()
-            .filter(|label| !label.trim().is_empty())
-            .unwrap_or(&arguments.prompt);
-        change.warn(&brief.warnings);
-        let profile = Profile {
-            agent_type: brief.kind.name.clone(),
-            label: text::one_line(label, LABEL_LENGTH),
-            model,
-            prefix: change.store_prefix(&brief.prefix),
-            power: brief.power.clone(),
-            max_turns: Some(brief.kind.max_turns.unwrap_or(DEFAULT_MAX_TURNS)),
-            token_budget: brief.kind.token_budget,
-            schema: brief.schema.clone(),
-            script: None,
-            workflow,
-        };
-        change.append(id, Record::Created(profile));
-        change.mail(id, Source::Parent, &arguments.prompt, None);
-        change.append(
-            id,
-            Record::TurnOpened {
-                background: arguments.run_in_background,
-                call_id: call_id.map(Into::into),
-            },
-        );
-        change.state.bases.extend(base.map(|base| (id, base)));
+        let id = change.state.ledger.next_id();
+        change.warn(&self.brief.warnings);
+        let prefix = change.store_prefix(&self.brief.prefix);
+        change.append(id, Record::Created(Profile { prefix, workflow, ..self.profile() }));
+        change.mail(id, Source::Parent, &self.arguments.prompt, None);
+        let (background, call_id) = (self.arguments.run_in_background, call_id.map(Into::into));
+        change.append(id, Record::TurnOpened { background, call_id });
+        change.state.bases.extend(self.base.map(|base| (id, base)));
         id
     }
 }

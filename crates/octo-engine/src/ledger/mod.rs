@@ -8,7 +8,7 @@ use std::sync::Arc;
 use octo_catalog::ToolGrant;
 use octo_protocol::{
     AgentId, Answer, Entry, JobKind, Outcome, Part, Prefix, Record, Roster, Seq, Source, Status,
-    now_ms, text,
+    text,
 };
 use octo_store::Summary;
 
@@ -121,8 +121,8 @@ impl Ledger {
     }
 
     /// Applies a record as the log's next entry.
-    pub fn append(&mut self, agent: AgentId, record: Record) -> Entry {
-        let entry = Entry { seq: self.roster.seq + 1, at_ms: now_ms(), agent, record };
+    pub fn append(&mut self, agent: AgentId, record: Record, at_ms: u64) -> Entry {
+        let entry = Entry { seq: self.roster.seq + 1, at_ms, agent, record };
         self.apply(&entry);
         entry
     }

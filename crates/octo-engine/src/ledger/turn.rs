@@ -44,7 +44,7 @@ pub enum Rank {
 }
 
 impl Turn {
-    pub(super) fn new(opened: Seq, background: bool, origin: Origin, needs_slot: bool) -> Self {
+    pub fn new(opened: Seq, background: bool, origin: Origin, needs_slot: bool) -> Self {
         Self {
             opened,
             background,
@@ -73,7 +73,7 @@ impl Turn {
         (rank, self.opened, agent)
     }
 
-    pub(super) fn apply(&mut self, entry: &Entry) {
+    pub fn apply(&mut self, entry: &Entry) {
         match &entry.record {
             Record::TurnResumed => self.phase = Phase::Queued,
             Record::TurnRunning { .. } => self.phase = Phase::Running { since: entry.seq },

@@ -6,6 +6,7 @@ mod background;
 mod branching;
 mod compaction;
 mod follow_ups;
+mod head_starts;
 mod jobs;
 mod limits;
 mod outside;

@@ -106,6 +106,7 @@ async fn read(
             let _ = timeout(CLOSE_GRACE, response.body.next()).await;
             break None;
         }
+        draft.announce_calls();
         if (draft.size(), draft.ending.is_some()) != before {
             progressed = Instant::now();
         }

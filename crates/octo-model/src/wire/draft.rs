@@ -60,6 +60,8 @@ pub struct Draft<'a> {
     /// No further event matters.
     pub complete: bool,
     content_bytes: usize,
+    /// How many blocks `announce_calls` is done with.
+    announced: usize,
     progress: &'a mut (dyn FnMut(Progress<'_>) + Send),
 }
 
@@ -71,6 +73,7 @@ impl<'a> Draft<'a> {
             ending: None,
             complete: false,
             content_bytes: 0,
+            announced: 0,
             progress,
         }
     }
@@ -116,6 +119,23 @@ impl<'a> Draft<'a> {
             call.name = name.to_owned();
             self.content_bytes += name.len();
             (self.progress)(Progress::CallBegun(name));
+        }
+    }
+
+    /// Chat ends no single call, so only the start of the next block shows that one is over.
+    pub fn announce_calls(&mut self) {
+        while self.ending.is_none()
+            && let [block, _, ..] = &self.blocks[self.announced..]
+        {
+            match block.kind {
+                Kind::Call if !block.closed => return,
+                Kind::Call => (self.progress)(Progress::CallPassed {
+                    name: &block.name,
+                    arguments: &block.text,
+                }),
+                Kind::Text | Kind::Reasoning => {}
+            }
+            self.announced += 1;
         }
     }
 

@@ -140,7 +140,7 @@ impl View {
             Live::Retrying { cause, wait_ms } => {
                 self.remark(&format!("{cause}; trying again in {}", text::duration(*wait_ms)));
             }
-            Live::CallStreaming { .. } | Live::Compacting => {}
+            Live::CallStreaming { .. } | Live::HeadStart { .. } | Live::Compacting => {}
         }
     }
 

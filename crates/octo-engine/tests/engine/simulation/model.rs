@@ -112,10 +112,11 @@ impl State {
         } else if filling {
             Reply::calls((0..self.to_fill).map(|_| spawn(&(self.unique("TASK") + " FILLER"))))
         } else if wild && self.rng.u8(..10) < if is_child { 5 } else { 7 } {
-            Reply::calls(
-                (0..self.rng.usize(1..5))
-                    .map(|_| if is_child { self.deed() } else { self.root_call() }),
-            )
+            Reply::calls((0..self.rng.usize(1..5)).map(|_| match is_child {
+                true if request.offers("act") => self.deed(),
+                true => Call::read(&self.unique("FILE")),
+                false => self.root_call(),
+            }))
         } else {
             Reply::text(if is_child { self.unique("REPORT") } else { "an answer".into() })
         };
@@ -133,7 +134,8 @@ impl State {
         match self.rng.u8(..12) {
             0..6 => {
                 self.spawned += 1;
-                let kind = if self.rng.u8(..4) == 0 { "brief" } else { "general" };
+                let kind =
+                    ["brief", "general", "general", "explore", "explore"][self.rng.usize(..5)];
                 spawn(&self.unique("TASK"))
                     .with("subagent_type", kind)
                     .with("run_in_background", self.rng.bool())
@@ -151,11 +153,12 @@ impl State {
             1 => Reply::error(529, "overloaded"),
             2 => Reply::error(400, "a bad request"),
             3 => Reply::error(400, "prompt is too long"),
-            4 | 5 => reply.cut_after(1),
+            4 => reply.cut_after(1),
+            5 | 16 | 17 => reply.pause(secs(2)).cut_after(2),
             6 => reply.stall_after(1, Stall::Silent),
             7 => reply.truncated(),
             8 => reply.usage(SMALL_WINDOW, 10),
-            9..16 => reply.pause(secs(1)),
+            9..16 | 18..24 => reply.pause(secs(1)),
             _ => reply,
         }
     }

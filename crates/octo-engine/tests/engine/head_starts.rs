@@ -1,0 +1,145 @@
+//! Read-only children that start while the root's reply is still streaming.
+
+use std::time::Duration;
+
+use octo_protocol::{AgentId, Command, Event, Live, Record, Status};
+use octo_testkit::{Call, Reply, Stall, Step, steps};
+
+use crate::act::act;
+use crate::world::*;
+
+fn explore(prompt: &str) -> Call {
+    Call::spawn("explore", prompt)
+}
+
+/// Call n comes at 10n s. It is known to be whole 10 s later, when the next one comes.
+fn slowly<const N: usize>(calls: [Call; N]) -> Reply {
+    Reply::calls(calls).pause(secs(10))
+}
+
+/// When the agent's first request came, counted from the root's.
+fn began(world: &World, marker: &str) -> Duration {
+    world.model.sent(marker)[0].arrived - world.model.sent(ROOT)[0].arrived
+}
+
+#[tokio::test(start_paused = true)]
+async fn readers_work_while_the_reply_streams_and_keep_all_that_they_did() {
+    let world = World::new();
+    world.write("notes.txt", "the fact");
+    let calls = [explore("DONE"), Call::read("notes.txt"), explore("MIDWAY"), explore("LAST")];
+    world.model.plan(ROOT, steps![slowly(calls).call(explore("VERY-LAST"))]);
+    world.model.plan("DONE", steps![Call::read("notes.txt"), "done's report"]);
+    let midway = Step::after(secs(60), "midway's report");
+    world.model.plan("MIDWAY", steps![Call::read("notes.txt"), midway]);
+    let session = world.start().await;
+    let (_, mut feed) = session.watch();
+    wait(45).await;
+    assert_eq!(world.model.last("DONE").last_result().matches("the fact").count(), 1);
+    assert_eq!(statuses(&session), [Status::Running], "they have no ids yet");
+    assert_eq!(roster(&session).root().unwrap().activity(), "delegating, 2 already at work");
+
+    let mut streamed_by_midway = String::new();
+    while !streamed_by_midway.contains("midway's report") {
+        if let Event::Live { agent, live: Live::TextDelta { text } } = feed.next().await.unwrap() {
+            streamed_by_midway += if agent == AgentId(2) { &text } else { "" };
+        }
+    }
+    world.settle(&session).await;
+    assert_eq!([began(&world, "DONE"), began(&world, "MIDWAY")], [secs(20), secs(40)]);
+    assert_eq!([world.model.sent("DONE").len(), world.model.sent("MIDWAY").len()], [2, 2]);
+    let last = world.model.last(ROOT);
+    assert_holds(last.results()[0], &["agent_1", "completed", "1 tool call", "done's report"]);
+    assert_holds(last.results()[2], &["agent_2", "completed", "1 tool call", "midway's report"]);
+    assert_holds(last.results()[4], &["agent_4"]);
+
+    // The stored history is the one that the child really had.
+    session.close().await.unwrap();
+    let (session, before) = (world.reopen().await, world.model.last("DONE"));
+    say(&session, 1, "and now?").await;
+    world.settle(&session).await;
+    let after = world.model.last("DONE");
+    assert!(after.messages.starts_with(&before.messages));
+    assert_eq!((&after.system, &after.tools), (&before.system, &before.tools));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_of_a_discarded_reply_leaves_its_cost_and_no_id_notice_or_taken_slot() {
+    let mut world = World::new();
+    world.settings.max_sub_agents = 2;
+    let ghosts = [explore("GHOST").in_background(), explore("STUCK"), explore("CUT")];
+    let cut = slowly(ghosts).cut_after(3).usage(0, 0);
+    let whole = Reply::calls([explore("REAL"), explore("REAL")]).usage(1, 1);
+    world
+        .model
+        .plan(ROOT, steps![Step::attempts(steps![cut, whole]), Reply::text("ok").usage(1, 1)]);
+    world.model.plan("GHOST", steps![Reply::text("ghost's report").usage(7_000, 0)]);
+    world.model.plan("STUCK", steps![Step::hang()]);
+    world.model.plan("REAL", steps![Step::after(secs(5), Reply::text("real").usage(1, 1))]);
+    let session = world.run().await;
+
+    assert_eq!(["GHOST", "STUCK", "CUT"].map(|it| world.model.sent(it).len()), [1, 1, 0]);
+    assert_eq!(statuses(&session), [Status::Completed; 3]);
+    assert_eq!(world.heard("ghost's report"), 0);
+    assert_holds(world.model.last(ROOT).results()[0], &["agent_1", "real"]);
+    assert_eq!(roster(&session).root().unwrap().usage.input_tokens, 7_002);
+    let real = world.model.sent("REAL");
+    assert_eq!(real[0].arrived, real[1].arrived, "both slots were free again");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_starts_early_behind_a_call_that_may_write() {
+    for first in [act("a deed"), spawn("WRITER"), explore("OWN").with("isolation", "worktree")] {
+        let world = World::new();
+        let reply = slowly([first, explore("READER"), explore("LAST")]);
+        world.model.plan(ROOT, steps![reply.stall_after(3, Stall::Silent)]);
+        let _session = world.start().await;
+        wait(50).await;
+        assert_eq!((world.model.requests().len(), world.act.deeds().len()), (1, 0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn early_children_keep_to_the_cap_and_a_run_with_a_budget_has_none() {
+    for (token_budget, first_at) in [(None, 20), (Some(1_000_000), 40)] {
+        let mut world = World::new();
+        (world.settings.max_sub_agents, world.settings.token_budget) = (1, token_budget);
+        let calls = ["ONE", "TWO", "THREE", "FOUR"].map(explore);
+        world.model.plan(ROOT, steps![slowly(calls)]);
+        world.model.plan("ONE", steps![Step::after(secs(100), "one")]);
+        world.run().await;
+        assert_eq!(began(&world, "ONE"), secs(first_at));
+        assert_eq!(began(&world, "TWO"), secs(first_at + 100));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_early_child_meets_its_limits_and_does_no_more_than_read_files() {
+    let world = World::new();
+    world.write("notes.txt", "the fact");
+    world.agent_type("brief", "read_only: true\nmax_turns: 1");
+    let calls = [Call::spawn("brief", "BRIEF"), explore("FETCHER"), explore("A"), explore("B")];
+    world.model.plan(ROOT, steps![slowly(calls)]);
+    world.model.plan("BRIEF", steps![Call::read("notes.txt"), "so far"]);
+    world.model.plan("FETCHER", steps![Call::shell("true"), "ran"]);
+    let session = world.start().await;
+    wait(39).await;
+    assert_holds(&world.model.last("BRIEF").news(), &["max_turns"]);
+    assert_eq!(world.model.sent("FETCHER").len(), 1);
+    world.model.has_sent(ROOT, 2).await;
+    assert_eq!(statuses(&session)[1..3], [Status::Incomplete, Status::Completed]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupt_ends_early_children_with_the_reply() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![slowly(["ONE", "TWO", "THREE"].map(explore))]);
+    world.model.plan("ONE", steps![Step::after(secs(8), Call::read("notes.txt"))]);
+    let session = world.start().await;
+    wait(25).await;
+    session.send(Command::Interrupt).await.unwrap();
+    wait(100).await;
+    assert_eq!(world.model.sent("ONE").len(), 1);
+    let log = world.entries(session.id());
+    assert!(log.iter().all(|entry| entry.agent.is_root()));
+    assert!(matches!(log.last().unwrap().record, Record::TurnSuspended { .. }));
+}
