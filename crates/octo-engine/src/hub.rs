@@ -203,7 +203,7 @@ impl Hub {
 
 impl State {
     pub fn model_of(&self, agent: AgentId) -> ModelId {
-        self.ledger.roster.get(agent).map_or(&self.first_model, |row| &row.model).clone()
+        self.ledger.roster.get(agent).map_or(&self.first_model, |row| &*row.model).clone()
     }
 
     /// The events after entry `after`.

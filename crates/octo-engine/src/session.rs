@@ -43,8 +43,8 @@ impl Session {
         let load = move || {
             let (log, mut ledger) = (store.drive(&session)?, Ledger::default());
             store.read(&session.id, Selection::default(), |entry| ledger.apply(&entry))?;
-            let model =
-                ledger.roster.root().ok_or(StoreError::NoSession(session.id))?.model.clone();
+            let root = ledger.roster.root().ok_or(StoreError::NoSession(session.id))?;
+            let model = ModelId::clone(&root.model);
             Ok::<_, StoreError>((log, ledger, model))
         };
         let (log, ledger, model) = blocking(load).await?;
@@ -101,6 +101,12 @@ impl Session {
     pub fn watch(&self) -> (Roster, Feed) {
         let state = self.0.state();
         (state.ledger.roster.clone(), state.feed(&self.0.log, state.ledger.roster.seq))
+    }
+
+    /// Reads the present state without copying it. The session waits meanwhile, so `read` must be
+    /// quick and must not call it.
+    pub fn look<T>(&self, read: impl FnOnce(&Roster) -> T) -> T {
+        read(&self.0.state().ledger.roster)
     }
 
     /// Every event after the entry `after`.

@@ -1,6 +1,7 @@
 //! The fold from events to who is doing what, at what cost.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use octo_model::{Call, ModelId, Usage};
 use serde::Serialize;
@@ -48,10 +49,10 @@ impl OpenCall {
 pub struct AgentRow {
     pub id: AgentId,
     #[serde(rename = "type")]
-    pub agent_type: String,
+    pub agent_type: Arc<str>,
     pub label: String,
     #[serde(flatten)]
-    pub model: ModelId,
+    pub model: Arc<ModelId>,
     pub read_only: bool,
     pub status: Status,
     /// The limit or error behind the status.
@@ -81,12 +82,15 @@ pub struct AgentRow {
 }
 
 impl AgentRow {
-    fn new(id: AgentId, profile: &Profile, at_ms: u64) -> Self {
+    /// A row outlives its agent's work, so it shares what it can with the one before.
+    fn new(id: AgentId, profile: &Profile, at_ms: u64, before: Option<&Self>) -> Self {
+        let agent_type = before.map(|row| &row.agent_type).filter(|it| ***it == profile.agent_type);
+        let model = before.map(|row| &row.model).filter(|it| ***it == profile.model);
         Self {
             id,
-            agent_type: profile.agent_type.clone(),
+            agent_type: agent_type.cloned().unwrap_or_else(|| profile.agent_type.as_str().into()),
             label: profile.label.clone(),
-            model: profile.model.clone(),
+            model: model.cloned().unwrap_or_else(|| profile.model.clone().into()),
             read_only: profile.power.read_only,
             status: Status::Completed,
             cause: None,
@@ -140,7 +144,7 @@ impl AgentRow {
 
     fn apply(&mut self, record: &Record, at_ms: u64) {
         match record {
-            Record::ModelChanged(model) => self.model = model.clone(),
+            Record::ModelChanged(model) => self.model = model.clone().into(),
             Record::TurnOpened { background, .. } => {
                 self.background = *background;
                 self.enter(Status::Queued, None, at_ms);
@@ -227,8 +231,8 @@ impl Roster {
         match &entry.record {
             Record::Created(profile) => {
                 let phase = profile.workflow.and_then(|workflow| self.get(workflow)?.phase.clone());
-                self.agents
-                    .push(AgentRow { phase, ..AgentRow::new(entry.agent, profile, entry.at_ms) });
+                let row = AgentRow::new(entry.agent, profile, entry.at_ms, self.agents.last());
+                self.agents.push(AgentRow { phase, ..row });
             }
             Record::Reply(reply) => self.usage += reply.usage,
             Record::Spent(usage) => self.usage += *usage,

@@ -178,7 +178,7 @@ impl Panel<'_> {
         match column {
             Id if child.workflow.is_some() => span(format!("  {}", child.id), PLAIN),
             Id => span(child.id.to_string(), PLAIN),
-            Type => span(&child.agent_type, CODE),
+            Type => span(&*child.agent_type, CODE),
             Label => span(&child.label, PLAIN),
             Brief if child.status == Status::Running => self.activity(child),
             Brief => span(child.status_with_cause(), self.look(child.status).1),

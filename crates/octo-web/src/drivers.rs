@@ -1,6 +1,7 @@
 //! The sessions that run in this server. It takes one when a command comes, and keeps it between
 //! turns, since its MCP servers and its sandbox's loopback and temporary folder end when it goes.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -24,6 +25,8 @@ use crate::present::Present;
 const KEEP: Duration = Duration::from_secs(5 * 60);
 /// Of sessions at rest, so that a script that starts a thousand leaves no thousand MCP servers.
 const MOST_KEPT: usize = 8;
+/// The same, counting those used a moment ago, of which a script can make hundreds a second.
+const MOST_RESTING: usize = 32;
 /// How often a quiet session is considered for letting go.
 const CHECK: Duration = Duration::from_secs(2);
 /// Each session with no message holds a lock file open.
@@ -132,7 +135,7 @@ impl Drivers {
                     held.touch();
                     let done = work(held.session.clone()).await?;
                     let mut blank = held.blank.lock();
-                    blank.take_if(|_| held.session.watch().0.root().is_some());
+                    blank.take_if(|_| held.session.look(|roster| roster.root().is_some()));
                     blank
                         .iter_mut()
                         .for_each(|info| info.summary.model = held.session.model().model);
@@ -212,7 +215,17 @@ impl Drivers {
         let held = Arc::new(Held { session, present, blank, open: true.into(), used });
         self.held.send_modify(|all| drop(all.insert(held.session.id().into(), held.clone())));
         tokio::spawn(self.clone().attend(held.clone(), feed));
+        tokio::spawn(self.clone().make_room());
         Ok(held)
+    }
+
+    async fn make_room(self: Arc<Self>) {
+        let mut resting: Vec<_> = self.held.borrow().values().cloned().collect();
+        resting.retain(|held| at_rest(&held.present.borrow().roster));
+        resting.sort_by_cached_key(|held| Reverse(*held.used.lock()));
+        for held in resting.iter().skip(MOST_RESTING) {
+            let _ = self.release(held, at_rest).await;
+        }
     }
 
     /// Keeps a session's `present` up to date until it is let go of.
@@ -252,7 +265,7 @@ impl Drivers {
     /// Whether the session is free now.
     async fn release(&self, held: &Held, when: fn(&Roster) -> bool) -> Result<bool> {
         let mut open = held.open.write().await;
-        if !*open || !when(&held.session.watch().0) {
+        if !*open || !held.session.look(when) {
             return Ok(!*open);
         }
         *open = false;

@@ -44,10 +44,11 @@ impl App {
                 PLAIN,
             ));
         }
-        let model =
-            roster.root().map_or_else(|| self.link.session.model(), |root| root.model.clone());
+        let model = roster
+            .root()
+            .map_or_else(|| self.link.session.model().into(), |root| root.model.clone());
         let room = width.saturating_sub(facts.iter().map(Span::width).sum()).max(8);
-        let mut row = wrap::fit(&span(model.model, PLAIN).into(), room);
+        let mut row = wrap::fit(&span(&model.model, PLAIN).into(), room);
         row.extend(facts);
         row
     }

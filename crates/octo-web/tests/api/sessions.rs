@@ -60,6 +60,19 @@ async fn the_latest_sessions_at_rest_are_kept_and_one_at_work_is_never_let_go_of
 }
 
 #[tokio::test]
+async fn a_burst_of_sessions_is_not_all_kept() {
+    let world = World::new().await;
+    let mut sessions = Vec::new();
+    for _ in 0..60 {
+        let session = world.start().await;
+        world.settled(&session).await;
+        sessions.push(session.trim_start_matches("sessions/").to_owned());
+    }
+    let kept = sessions.iter().filter(|id| world.store.is_driven(id)).count();
+    assert!((8..40).contains(&kept), "{kept} are kept");
+}
+
+#[tokio::test]
 async fn deleting_stops_the_work_and_leaves_nothing() {
     let world = World::new().await;
     world.model.plan(ROOT, steps![Step::hang()]);

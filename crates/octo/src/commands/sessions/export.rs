@@ -55,7 +55,7 @@ fn markdown(out: &mut Stdout, store: &Store, session: &SessionInfo) -> anyhow::R
     for row in roster.root().into_iter().chain(roster.children()) {
         out.data(&format!("\n## {}\n", row.id))?;
         let about = [
-            ("type", row.agent_type.clone()),
+            ("type", row.agent_type.to_string()),
             ("task", row.label.clone()),
             ("model", format!("{} ({})", row.model.model, row.model.provider)),
             ("status", row.status_with_cause()),

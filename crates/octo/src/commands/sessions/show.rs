@@ -52,7 +52,7 @@ pub fn run(
 fn cells(row: &AgentRow) -> [String; 10] {
     [
         row.id.to_string(),
-        row.agent_type.clone(),
+        row.agent_type.to_string(),
         row.model.model.clone(),
         row.status.to_string(),
         row.calls.to_string(),
