@@ -104,11 +104,9 @@ impl Change<'_> {
 
     /// Fails for an id that is not a child's.
     pub fn is_killed(&self, agent: AgentId) -> Result<bool, EngineError> {
-        match (
-            self.state.ledger.agent(agent).filter(|_| !agent.is_root()),
-            self.state.ledger.roster.children(),
-        ) {
-            (Some(child), _) => Ok(child.killed),
+        let ledger = &self.state.ledger;
+        match (ledger.roster.get(agent).filter(|_| !agent.is_root()), ledger.roster.children()) {
+            (Some(_), _) => Ok(ledger.is_killed(agent)),
             (None, []) => {
                 rejected(format!("there is no sub-agent {agent}: this session has none yet"))
             }

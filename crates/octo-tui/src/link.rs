@@ -109,7 +109,7 @@ impl Link {
 
     /// Folds all that has happened by now.
     pub async fn catch_up(&mut self) {
-        let latest = self.session.watch().0.seq;
+        let latest = self.session.look(|roster| roster.seq);
         while self.roster.seq < latest && self.follow().await.is_some() {}
     }
 

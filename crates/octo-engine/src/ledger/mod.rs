@@ -19,7 +19,11 @@ pub use turn::{Origin, Phase, Turn};
 #[derive(Default)]
 pub struct Ledger {
     pub roster: Roster,
-    agents: Vec<Agent>,
+    /// Accepted, but not yet in the history.
+    mail: HashMap<AgentId, Vec<Part>>,
+    killed: HashSet<AgentId>,
+    /// For each workflow, the origins of the turns in which it has taken steps.
+    pub workflow_origins: HashMap<AgentId, Vec<Seq>>,
     /// The turns that have not ended.
     pub turns: BTreeMap<AgentId, Turn>,
     /// Turns that wait for a slot, the next first.
@@ -39,16 +43,6 @@ pub struct Ledger {
     pub root_outcome: Option<Outcome>,
     /// What the root now works on.
     pub origin: Origin,
-}
-
-#[derive(Default)]
-pub struct Agent {
-    pub is_workflow: bool,
-    /// A workflow's: the origins of the turns in which it has taken steps.
-    pub origins: Vec<Seq>,
-    pub killed: bool,
-    /// Accepted, but not yet in the history.
-    pub mail: Vec<Part>,
 }
 
 pub struct Owed {
@@ -73,16 +67,12 @@ pub enum Link {
 }
 
 impl Ledger {
-    pub fn agent(&self, id: AgentId) -> Option<&Agent> {
-        self.agents.get(id.0 as usize)
-    }
-
     pub fn is_workflow(&self, id: AgentId) -> bool {
-        self.agent(id).is_some_and(|agent| agent.is_workflow)
+        self.roster.get(id).is_some_and(|row| row.is_workflow)
     }
 
     pub fn is_killed(&self, id: AgentId) -> bool {
-        self.agent(id).is_some_and(|agent| agent.killed)
+        self.killed.contains(&id)
     }
 
     /// `None` if the agent has no open turn.
@@ -102,7 +92,7 @@ impl Ledger {
     }
 
     pub fn next_id(&self) -> AgentId {
-        AgentId(self.agents.len() as u32)
+        AgentId(self.roster.root().map_or(0, |_| self.roster.children().len() as u32 + 1))
     }
 
     pub fn next_queued(&self) -> Option<AgentId> {
@@ -110,7 +100,7 @@ impl Ledger {
     }
 
     pub fn mail(&self, id: AgentId) -> &[Part] {
-        self.agent(id).map_or(&[], |agent| &agent.mail)
+        self.mail.get(&id).map_or(&[], Vec::as_slice)
     }
 
     /// The newest entry that waits to join the agent's history.
@@ -178,14 +168,12 @@ impl Ledger {
         let (id, seq) = (entry.agent, entry.seq);
         match &entry.record {
             Record::Prefix(prefix) => drop(self.prefixes.insert(seq, Arc::new(prefix.clone()))),
-            Record::Created(profile) => self
-                .agents
-                .push(Agent { is_workflow: profile.script.is_some(), ..Agent::default() }),
+
             Record::StepBegan { step, child, .. } => {
                 let origin =
                     self.turns.get(&id).map(|turn| turn.origin.clone()).unwrap_or_default();
                 if *step == 0 {
-                    self.change(id, |workflow| workflow.origins.push(origin.seq));
+                    self.workflow_origins.entry(id).or_default().push(origin.seq);
                 }
                 if let Some(turn) = child.and_then(|child| self.turns.get_mut(&child)) {
                     (turn.step, turn.origin) = (Some((id, *step)), origin);
@@ -207,27 +195,26 @@ impl Ledger {
             Record::Compacted { .. } if id.is_root() => self.later_types.clear(),
             Record::Mail { from, text, call_id } => {
                 self.links.extend(call_id.clone().map(|call| (call, Link::Steered(id))));
-                self.change(id, |agent| {
-                    agent.mail.push(Part { from: *from, text: text.clone(), delivers: Some(seq) })
-                });
+                let part = Part { from: *from, text: text.clone(), delivers: Some(seq) };
+                self.mail.entry(id).or_default().push(part);
             }
             Record::TurnOpened { background, call_id } => {
                 self.open_turn(entry, *background, call_id.as_ref())
             }
             Record::TurnEnded(outcome) => self.end_turn(entry, outcome),
             Record::Killed => {
-                self.change(id, |agent| (agent.killed, agent.mail) = (true, Vec::new()))
+                self.killed.insert(id);
+                self.mail.remove(&id);
             }
             Record::Input { parts } => {
                 let delivered: HashSet<Seq> =
                     parts.iter().filter_map(|part| part.delivers).collect();
                 delivered.iter().for_each(|seq| drop(self.owed.remove(seq)));
-                self.change(id, |agent| {
-                    agent
-                        .mail
-                        .retain(|part| !part.delivers.is_some_and(|seq| delivered.contains(&seq)));
-                    agent.mail.shrink_to_fit();
-                });
+                let mut mail = self.mail.remove(&id).unwrap_or_default();
+                mail.retain(|part| !part.delivers.is_some_and(|seq| delivered.contains(&seq)));
+                if !mail.is_empty() {
+                    self.mail.insert(id, mail);
+                }
             }
             Record::Reply(_) if id.is_root() => {
                 self.links.clear();
@@ -238,7 +225,7 @@ impl Ledger {
                 let asked = self.roster.questions.iter().find(|open| open.id == *question);
                 self.approvals.extend(asked.and_then(|open| open.question.rule.clone()));
             }
-            Record::Branched => self.agents.iter_mut().for_each(|agent| agent.mail.clear()),
+            Record::Branched => self.mail.clear(),
             Record::JobEnded { id, .. } => {
                 let job = self.roster.jobs.get(id);
                 self.overdue_job_ended |= job.is_some_and(|job| job.kind == JobKind::Overdue);
@@ -282,12 +269,6 @@ impl Ledger {
                 opened,
                 Arc::new(Owed { agent, opened, ended: entry.seq, background, outcome }),
             );
-        }
-    }
-
-    fn change(&mut self, id: AgentId, change: impl FnOnce(&mut Agent)) {
-        if let Some(agent) = self.agents.get_mut(id.0 as usize) {
-            change(agent);
         }
     }
 }

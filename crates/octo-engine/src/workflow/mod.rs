@@ -120,7 +120,7 @@ pub async fn run_turn(
             "the session store is damaged: this workflow's script is missing".into(),
         );
     };
-    let origins = hub.state().ledger.agent(id).map(|agent| agent.origins.clone());
+    let origins = hub.state().ledger.workflow_origins.get(&id).cloned();
     match checkpoints::any_undone(&hub, &origins.unwrap_or_default()).await {
         Ok(false) => {}
         Ok(true) => return Ending::Failed(UNDONE.into()),

@@ -162,7 +162,7 @@ impl Driver {
 
     async fn replay(&mut self, shown: bool) {
         let session = &self.thread.session;
-        let end = session.watch().0.seq;
+        let end = session.look(|roster| roster.seq);
         self.feed = session.feed(0);
         self.view.restart(end);
         while self.view.roster.seq < end
@@ -178,7 +178,7 @@ impl Driver {
     }
 
     async fn catch_up(&mut self) {
-        let end = self.thread.session.watch().0.seq;
+        let end = self.thread.session.look(|roster| roster.seq);
         while self.view.roster.seq < end
             && let Some(event) = next(&mut self.feed, &self.backlog).await
         {

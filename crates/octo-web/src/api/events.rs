@@ -45,7 +45,7 @@ async fn events(
     let held = app.drivers.get(&info.id);
     let follower =
         Follower { app, id: info.id, seq: seq.into(), feed: None, page: VecDeque::new() };
-    let published = held.map_or(0, |held| held.session.watch().0.seq);
+    let published = held.map_or(0, |held| held.session.look(|roster| roster.seq));
     if follower.seq > published && follower.stored_after(follower.seq - 1).await?.is_empty() {
         return Err(unknown());
     }

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use octo_engine::EngineError;
 use octo_protocol::text::{self, count};
-use octo_protocol::{AgentId, Entry, ModelId, Outcome, Record, Roster, Status, Usage, now_ms};
+use octo_protocol::{
+    AgentId, AgentRow, Entry, ModelId, Outcome, Record, Roster, Status, Usage, now_ms,
+};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -42,8 +44,11 @@ impl Ending {
 pub struct Account {
     started_ms: u64,
     total: Usage,
-    /// Holds every agent that has been at work in this run.
-    agents: HashMap<AgentId, Usage>,
+    /// How many children earlier runs made. All that a later one has spent is this run's.
+    inherited: usize,
+    /// Those of the earlier children that have been at work in this run.
+    revived: HashMap<AgentId, Usage>,
+    has_worked: bool,
 }
 
 #[derive(Serialize)]
@@ -70,8 +75,15 @@ struct AgentSummary<'a> {
 }
 
 impl Account {
-    pub fn new() -> Self {
-        Self { started_ms: now_ms(), total: Usage::default(), agents: HashMap::new() }
+    pub fn new(before: &Roster) -> Self {
+        let (total, revived, has_worked) = Default::default();
+        Self {
+            started_ms: now_ms(),
+            total,
+            inherited: before.children().len(),
+            revived,
+            has_worked,
+        }
     }
 
     pub fn apply(&mut self, entry: &Entry) {
@@ -82,11 +94,23 @@ impl Account {
             _ => return,
         };
         self.total += spent;
-        *self.agents.entry(entry.agent).or_default() += spent;
+        self.has_worked = true;
+        if (1..=self.inherited).contains(&(entry.agent.0 as usize)) {
+            *self.revived.entry(entry.agent).or_default() += spent;
+        }
+    }
+
+    /// `None` for a child that has not been at work in this run.
+    fn spent_by(&self, child: &AgentRow) -> Option<Usage> {
+        if child.id.0 as usize > self.inherited {
+            Some(child.usage)
+        } else {
+            self.revived.get(&child.id).copied()
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.agents.is_empty()
+        !self.has_worked
     }
 
     /// "45.1k tokens (62% cached) · $0.120 · 12s"
@@ -101,7 +125,7 @@ impl Account {
 
     /// "completed · 3 agents (1 failed) · 45.1k tokens · $0.120 · 12s · session k3x9"
     pub fn closing_line(&self, session: &str, status: Status, roster: &Roster) -> String {
-        let children = roster.children().iter().filter(|row| self.agents.contains_key(&row.id));
+        let children = roster.children().iter().filter(|row| self.spent_by(row).is_some());
         let statuses: Vec<_> = children.map(|row| row.status).collect();
         let short = [Status::Incomplete, Status::Failed, Status::Interrupted, Status::Killed];
         let agents = match (statuses.len(), tally(&statuses, &short)) {
@@ -121,7 +145,7 @@ impl Account {
             // A failed store or a close that was cut short could not record the stop.
             status: if row.status.is_active() { Status::Interrupted } else { row.status },
             cause: row.cause.as_deref(),
-            usage: self.agents.get(&row.id).copied().unwrap_or_default(),
+            usage: self.spent_by(row).unwrap_or_default(),
         });
         let (usage, duration_ms) = (self.total, self.elapsed_ms());
         Summary { session_id: session, ending, usage, duration_ms, agents: agents.collect() }

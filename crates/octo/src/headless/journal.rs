@@ -21,7 +21,8 @@ impl Journal {
         Self { has_rows, answer: None, awaited_commands: false }
     }
 
-    /// Harmless lines, each with its newline, for an event that `roster` already holds.
+    /// Harmless lines, each with its newline, for an event that `roster` already holds. It may
+    /// hold later ones too.
     pub fn lines(&mut self, event: &Event, roster: &Roster) -> String {
         let Some(row) = roster.get(event.agent()) else { return String::new() };
         match event {

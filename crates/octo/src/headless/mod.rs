@@ -38,14 +38,14 @@ pub async fn run(
     format: Format,
     mut signals: Signals,
 ) -> anyhow::Result<Exit> {
-    let (roster, mut feed) = session.watch();
-    let mut view = View::new(format, session, roster);
+    let seq = session.look(|roster| roster.seq);
+    let (mut view, mut feed) = (View::new(format, session, seq), session.feed(seq));
     let (worked, mut signalled) = select! {
         worked = work(session, opening) => (Some(worked), false),
         () = view.follow(&mut feed) => (None, false),
         () = signals.next() => (None, true),
     };
-    let at_close = session.watch().0;
+    let left_over = session.look(left_over);
     let closed =
         unless_hurried(session.close(), &mut signals, &mut signalled, CLOSE_PATIENCE).await;
 
@@ -55,8 +55,9 @@ pub async fn run(
         (None, _) => Ending::interrupted(),
     };
     let finish = async {
-        view.catch_up(&mut feed, session.watch().0.seq).await;
-        for remark in remarks(&format!("{resume} {}", session.id()), &ending, &at_close) {
+        view.catch_up(&mut feed).await;
+        let verdict = verdict(&format!("{resume} {}", session.id()), &ending);
+        for remark in left_over.into_iter().chain(verdict) {
             view.remark(&remark);
         }
         view.finish(&ending).await
@@ -102,17 +103,12 @@ async fn work(
 async fn wait_for_the_end(session: &Session) -> Result<(), EngineError> {
     loop {
         session.idle().await?;
-        let (mut roster, mut feed) = session.watch();
-        if !roster.is_busy() && !awaits_commands(&roster) {
+        let mut feed = session.feed(session.look(|roster| roster.seq));
+        if session.look(|roster| !roster.is_busy() && !awaits_commands(roster)) {
             return Ok(());
         }
-        let changed = async {
-            while awaits_commands(&roster)
-                && let Some(event) = feed.next().await
-            {
-                roster.apply(&event);
-            }
-        };
+        let changed =
+            async { while session.look(awaits_commands) && feed.next().await.is_some() {} };
         if timeout(OVERDUE_PATIENCE, changed).await.is_err() {
             return Ok(());
         }
@@ -121,11 +117,11 @@ async fn wait_for_the_end(session: &Session) -> Result<(), EngineError> {
 
 /// Whether only overdue commands keep the run from ending.
 fn awaits_commands(roster: &Roster) -> bool {
-    !roster.is_busy() && roster.jobs.values().any(|job| job.kind == JobKind::Overdue)
+    roster.jobs.values().any(|job| job.kind == JobKind::Overdue) && !roster.is_busy()
 }
 
-/// What the user should know about how the run ended.
-fn remarks(resume: &str, ending: &Ending, at_close: &Roster) -> Vec<String> {
+/// What the user should know is still there, or was never taken up.
+fn left_over(at_close: &Roster) -> Vec<String> {
     let commands = at_close.jobs.iter().map(|(id, job)| {
         let fate = if job.kind == JobKind::Detached { "left running" } else { "ended" };
         format!("{fate} {id}: {}", one_line(&job.command, 200))
@@ -140,12 +136,15 @@ fn remarks(resume: &str, ending: &Ending, at_close: &Roster) -> Vec<String> {
     });
     let unread = prompt::stdin_is_unread()
         .then(|| "stdin was not read. To add it to the prompt, give `-` as an argument".into());
+    commands.chain(unapplied).chain(unread).collect()
+}
+
+fn verdict(resume: &str, ending: &Ending) -> Option<String> {
     let cause = ending.cause();
-    let verdict = match ending.status {
+    match ending.status {
         Status::Completed => None,
         Status::Interrupted => Some(format!("interrupted. To go on: {resume}")),
         Status::Incomplete => Some(format!("stopped at a limit: {cause}. To go on: {resume}")),
         _ => Some(format!("failed: {cause}\nTo try again: {resume}")),
-    };
-    commands.chain(unapplied).chain(unread).chain(verdict).collect()
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use octo_engine::{Feed, Session};
-use octo_protocol::{Event, Record, Roster, Seq};
+use octo_protocol::{Event, Record, Seq};
 use serde::Serialize;
 use serde_json::json;
 use tokio::io::{Stderr, Stdout};
@@ -25,8 +25,10 @@ const EVENTS_PER_WRITE: usize = 256;
 
 pub struct View {
     format: Format,
-    session_id: String,
-    roster: Roster,
+    /// Its roster may be ahead of the events shown.
+    session: Session,
+    /// The last entry shown.
+    seq: Seq,
     account: Account,
     journal: Journal,
     board: Option<Board>,
@@ -38,13 +40,13 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(format: Format, session: &Session, roster: Roster) -> Self {
+    pub fn new(format: Format, session: &Session, seq: Seq) -> Self {
         let board = Board::on_stderr().filter(|_| format != Format::StreamJson);
         let mut view = Self {
             format,
-            session_id: session.id().into(),
-            roster,
-            account: Account::new(),
+            session: session.clone(),
+            seq,
+            account: session.look(Account::new),
             journal: Journal::new(board.is_some()),
             board,
             lines: String::new(),
@@ -77,9 +79,10 @@ impl View {
         }
     }
 
-    /// Takes in the events up to the entry `last`.
-    pub async fn catch_up(&mut self, feed: &mut Feed, last: Seq) {
-        while self.roster.seq < last
+    /// Takes in the events so far.
+    pub async fn catch_up(&mut self, feed: &mut Feed) {
+        let last = self.session.look(|roster| roster.seq);
+        while self.seq < last
             && let Some(event) = feed.next().await
         {
             self.apply_ready(&event, feed);
@@ -101,14 +104,16 @@ impl View {
         }
         self.draw();
         self.err.flush().await;
-        let (id, roster) = (self.session_id.clone(), std::mem::take(&mut self.roster));
+        let session = self.session.clone();
+        let id = session.id();
         match self.format {
             Format::Text if ending.result.is_empty() => {}
             Format::Text => self.print(ending.result.strip_suffix('\n').unwrap_or(&ending.result)),
-            _ => self.print_json(&self.account.summary(&id, ending, &roster)),
+            _ => session.look(|roster| self.print_json(&self.account.summary(id, ending, roster))),
         }
         self.out.flush().await;
-        self.err.push(&(self.account.closing_line(&id, ending.status, &roster) + "\n"));
+        let closing = session.look(|roster| self.account.closing_line(id, ending.status, roster));
+        self.err.push(&(closing + "\n"));
         self.err.flush().await;
         self.out.failure.map_or(Ok(()), Err)
     }
@@ -121,12 +126,12 @@ impl View {
     }
 
     fn apply(&mut self, event: &Event) {
-        self.roster.apply(event);
         if let Event::Entry(entry) = event {
+            self.seq = entry.seq;
             self.account.apply(entry);
         }
         if self.format != Format::StreamJson {
-            self.lines += &self.journal.lines(event, &self.roster);
+            self.lines += &self.session.look(|roster| self.journal.lines(event, roster));
             return;
         }
         self.print_json(event);
@@ -142,7 +147,8 @@ impl View {
         match &mut self.board {
             Some(board) => {
                 let erased = board.erase();
-                self.err.push(&(erased + &lines + &board.draw(&self.roster, &self.account)));
+                let rows = self.session.look(|roster| board.draw(roster, &self.account));
+                self.err.push(&(erased + &lines + &rows));
             }
             None => self.err.push(&lines),
         }
