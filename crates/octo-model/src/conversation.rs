@@ -27,9 +27,9 @@ pub enum Progress<'a> {
     Reasoning(&'a str),
     /// The model has begun a call of the tool with this name.
     CallBegun(&'a str),
-    /// The model has gone on from this call, and the reply is still under way. Calls come in order.
+    /// A call is whole, and the reply is still under way. Calls come in order, and none is skipped.
     /// The reply may yet be discarded, or lack the call.
-    CallPassed {
+    CallClosed {
         name: &'a str,
         arguments: &'a str,
     },

@@ -96,7 +96,7 @@ impl Agent {
             Progress::Text(text) => self.show(Live::TextDelta { text: text.into() }),
             Progress::Reasoning(text) => self.show(Live::ReasoningDelta { text: text.into() }),
             Progress::CallBegun(name) => self.show(Live::CallStreaming { name: name.into() }),
-            Progress::CallPassed { name, arguments } => {
+            Progress::CallClosed { name, arguments } => {
                 let (name, arguments) = (name.into(), arguments.into());
                 pass_on(Streamed::Call(Call { id: String::new(), name, arguments }));
             }

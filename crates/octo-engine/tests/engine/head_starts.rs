@@ -12,7 +12,7 @@ fn explore(prompt: &str) -> Call {
     Call::spawn("explore", prompt)
 }
 
-/// Call n comes at 10n s. It is known to be whole 10 s later, when the next one comes.
+/// Call n comes at 10n s.
 fn slowly<const N: usize>(calls: [Call; N]) -> Reply {
     Reply::calls(calls).pause(secs(10))
 }
@@ -36,7 +36,7 @@ async fn readers_work_while_the_reply_streams_and_keep_all_that_they_did() {
     wait(45).await;
     assert_eq!(world.model.last("DONE").last_result().matches("the fact").count(), 1);
     assert_eq!(statuses(&session), [Status::Running], "they have no ids yet");
-    assert_eq!(roster(&session).root().unwrap().activity(), "delegating, 2 already at work");
+    assert_eq!(roster(&session).root().unwrap().activity(), "delegating, 3 already at work");
 
     let mut streamed_by_midway = String::new();
     while !streamed_by_midway.contains("midway's report") {
@@ -45,7 +45,7 @@ async fn readers_work_while_the_reply_streams_and_keep_all_that_they_did() {
         }
     }
     world.settle(&session).await;
-    assert_eq!([began(&world, "DONE"), began(&world, "MIDWAY")], [secs(20), secs(40)]);
+    assert_eq!([began(&world, "DONE"), began(&world, "MIDWAY")], [secs(10), secs(30)]);
     assert_eq!([world.model.sent("DONE").len(), world.model.sent("MIDWAY").len()], [2, 2]);
     let last = world.model.last(ROOT);
     assert_holds(last.results()[0], &["agent_1", "completed", "1 tool call", "done's report"]);
@@ -66,7 +66,7 @@ async fn readers_work_while_the_reply_streams_and_keep_all_that_they_did() {
 async fn a_child_of_a_discarded_reply_leaves_its_cost_and_no_id_notice_or_taken_slot() {
     let mut world = World::new();
     world.settings.max_sub_agents = 2;
-    let ghosts = [explore("GHOST").in_background(), explore("STUCK"), explore("CUT")];
+    let ghosts = [explore("GHOST").in_background(), explore("STUCK"), explore("NO-SLOT")];
     let cut = slowly(ghosts).cut_after(3).usage(0, 0);
     let whole = Reply::calls([explore("REAL"), explore("REAL")]).usage(1, 1);
     world
@@ -77,7 +77,7 @@ async fn a_child_of_a_discarded_reply_leaves_its_cost_and_no_id_notice_or_taken_
     world.model.plan("REAL", steps![Step::after(secs(5), Reply::text("real").usage(1, 1))]);
     let session = world.run().await;
 
-    assert_eq!(["GHOST", "STUCK", "CUT"].map(|it| world.model.sent(it).len()), [1, 1, 0]);
+    assert_eq!(["GHOST", "STUCK", "NO-SLOT"].map(|it| world.model.sent(it).len()), [1, 1, 0]);
     assert_eq!(statuses(&session), [Status::Completed; 3]);
     assert_eq!(world.heard("ghost's report"), 0);
     assert_holds(world.model.last(ROOT).results()[0], &["agent_1", "real"]);
@@ -100,7 +100,7 @@ async fn nothing_starts_early_behind_a_call_that_may_write() {
 
 #[tokio::test(start_paused = true)]
 async fn early_children_keep_to_the_cap_and_a_run_with_a_budget_has_none() {
-    for (token_budget, first_at) in [(None, 20), (Some(1_000_000), 40)] {
+    for (token_budget, first_at) in [(None, 10), (Some(1_000_000), 40)] {
         let mut world = World::new();
         (world.settings.max_sub_agents, world.settings.token_budget) = (1, token_budget);
         let calls = ["ONE", "TWO", "THREE", "FOUR"].map(explore);
@@ -133,7 +133,7 @@ async fn an_early_child_meets_its_limits_and_does_no_more_than_read_files() {
 async fn an_interrupt_ends_early_children_with_the_reply() {
     let world = World::new();
     world.model.plan(ROOT, steps![slowly(["ONE", "TWO", "THREE"].map(explore))]);
-    world.model.plan("ONE", steps![Step::after(secs(8), Call::read("notes.txt"))]);
+    world.model.plan("ONE", steps![Step::after(secs(18), Call::read("notes.txt"))]);
     let session = world.start().await;
     wait(25).await;
     session.send(Command::Interrupt).await.unwrap();

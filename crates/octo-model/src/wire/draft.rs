@@ -122,14 +122,18 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Chat ends no single call, so only the start of the next block shows that one is over.
+    /// Tells of the calls that have closed, as long as there is more of the reply to wait for.
     pub fn announce_calls(&mut self) {
         while self.ending.is_none()
-            && let [block, _, ..] = &self.blocks[self.announced..]
+            && let Some(block) = self.blocks.get(self.announced)
         {
             match block.kind {
                 Kind::Call if !block.closed => return,
-                Kind::Call => (self.progress)(Progress::CallPassed {
+                // Some Chat servers interleave their calls, and then none is known to be whole.
+                Kind::Call if check_json(&block.text).is_err() => {
+                    return self.announced = usize::MAX;
+                }
+                Kind::Call => (self.progress)(Progress::CallClosed {
                     name: &block.name,
                     arguments: &block.text,
                 }),

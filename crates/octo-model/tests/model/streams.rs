@@ -45,6 +45,25 @@ async fn every_protocol_gives_the_same_reply_and_progress() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_call_is_told_of_once_it_is_whole_and_before_the_reply_ends() {
+    for provider in PROTOCOLS {
+        let whole = full(provider, "{}", false);
+        let lines: Vec<_> =
+            whole.split_inclusive('\n').map(|it| Ok(it.to_owned().into())).collect();
+        let fake = Fake::new(move |_| flowing(stream::iter(lines.clone())));
+        let (_, seen) = watch(&fake.conversation(provider, "m")).await;
+        let closed = seen.iter().find(|progress| progress.starts_with("CallClosed"));
+        let expected = Progress::CallClosed { name: "grep", arguments: FIRST };
+        // The calls of the Chat transcript are interleaved.
+        assert_eq!(
+            closed.cloned(),
+            (provider != CHAT).then(|| format!("{expected:?}")),
+            "{provider}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn any_split_into_chunks_gives_the_same_reply() {
     for provider in PROTOCOLS {
         let whole = full(provider, "{}", false);

@@ -1,6 +1,6 @@
 //! The main job, in each wire format.
 
-use octo_testkit::{Call, Gate, Protocol, Reply, Step, steps};
+use octo_testkit::{Call, Gate, Protocol, Reply, Stall, Step, steps};
 use serde_json::json;
 
 use crate::world::{MODEL, ROOT, World, assert_has, assert_lacks, column, finish};
@@ -35,7 +35,24 @@ in_every_format!(
     a_child_cannot_delegate,
     bad_calls_and_failed_children_cost_no_sibling,
     history_only_grows_across_runs,
+    a_reader_starts_before_its_reply_ends_and_a_crash_then_leaves_no_trace,
 );
+
+async fn a_reader_starts_before_its_reply_ends_and_a_crash_then_leaves_no_trace(world: World) {
+    let endless = Reply::calls(["EARLY", "NEXT"].map(|task| Call::spawn("explore", task)));
+    let attempts = steps![endless.stall_after(2, Stall::Silent), Call::spawn("explore", "LATER")];
+    world.model.plan(ROOT, steps![Step::attempts(attempts), "ANSWER"]);
+    world.model.plan("EARLY", steps![Call::read("notes.txt"), Step::hang()]);
+
+    let mut octo = world.start(&[ROOT]);
+    world.model.has_sent("EARLY", 2).await;
+    assert_has(world.model.last("EARLY").last_result(), &["first"]);
+    octo.kill().await.unwrap();
+
+    let summary = world.ok(&["--continue", "--output-format", "json"]).await.json();
+    assert_eq!(column(&summary["agents"], "label"), ["LATER"]);
+    assert_eq!(column(&summary["agents"], "id"), ["agent_1"]);
+}
 
 async fn only_the_brief_goes_down_and_only_the_report_comes_up(world: World) {
     let edit = json!({"path": "notes.txt", "old_string": "first", "new_string": "opening"});

@@ -89,11 +89,20 @@ impl Decoder for Chunks {
                 draft.ending = Some(ending);
             }
         }
+        if draft.ending.is_some() {
+            self.close_last_call(draft);
+        }
         Ok(())
     }
 }
 
 impl Chunks {
+    /// Chat ends no single call: only the next one tells, or the finish reason.
+    fn close_last_call(&self, draft: &mut Draft<'_>) {
+        if let Some((_, at)) = self.calls.last() {
+            draft.blocks[*at].closed = true;
+        }
+    }
     fn delta(&mut self, delta: Delta<'_>, draft: &mut Draft<'_>) -> serde_json::Result<()> {
         // Some servers send the same text in both fields.
         let fields =
@@ -144,9 +153,8 @@ impl Chunks {
                 return Ok(());
             }
             _ => {
+                self.close_last_call(draft);
                 let at = draft.open(Kind::Call);
-                // Chat ends no single call: only the finish reason tells.
-                draft.blocks[at].closed = true;
                 self.calls.push((delta.index, at));
                 at
             }
