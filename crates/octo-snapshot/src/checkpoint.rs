@@ -1,6 +1,7 @@
 //! Every begin and end takes a capture, and what changed since the last one goes to an open turn.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -14,7 +15,7 @@ use crate::error::Result;
 use crate::journal::{Locked, OpenTurn, Span, Turn, save_edits};
 use crate::presence::{self, Presence};
 use crate::store::Store;
-use crate::{disk, expiry};
+use crate::{disk, expiry, last_copy};
 
 /// Files that a checkpoint leaves out because they are over 10 MB or unreadable.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -91,7 +92,7 @@ impl Locked<'_> {
                     turn: owner.turn.clone(),
                     started: before.started,
                     edits: save_edits(layout, &edits)?,
-                    doubtful: doubtful.into_iter().map(|edit| edit.path).collect(),
+                    doubtful,
                 });
             }
         }
@@ -110,19 +111,19 @@ impl Locked<'_> {
     }
 }
 
-/// Splits edits into those that are safe to take back and the doubtful rest.
+/// Splits edits into those that are safe to take back and the paths of the doubtful rest.
 fn attribute(
     store: &Store,
     mut edits: Vec<Edit>,
     before: &Capture,
     after: &Capture,
     died: Option<SystemTime>,
-) -> (Vec<Edit>, Vec<Edit>) {
+) -> (Vec<Edit>, Vec<OsString>) {
     // A file that merely stopped being ignored looks new.
     edits.retain(|edit| edit.from.is_some() || !covers(&before.ignored, &edit.path));
     let saved: BTreeSet<_> =
         edits.iter().filter_map(|e| Some(e.from.as_ref()?.blob.clone())).collect();
-    edits.into_iter().partition(|edit| {
+    let (mut safe, doubtful): (Vec<_>, Vec<_>) = edits.into_iter().partition(|edit| {
         let Some(to) = &edit.to else { return !covers(&after.skipped, &edit.path) };
         let Ok(file) = store.project.join(&edit.path).symlink_metadata() else { return true };
         let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
@@ -133,5 +134,10 @@ fn attribute(
             && file.created().is_ok_and(|made| made < before.started);
         let was_skipped = edit.from.is_none() && covers(&before.skipped, &edit.path);
         !(after_crash || moved_in || was_skipped)
-    })
+    });
+    let spared = last_copy::spare(&store.project, &mut safe, &doubtful);
+    // Unless the loss is booked, undo would pass over this turn and take back the one before.
+    let is_gone = |path: &&OsString| store.project.join(path).symlink_metadata().is_err();
+    let lost = before.skipped.iter().filter(is_gone).cloned();
+    (safe, doubtful.into_iter().chain(spared).map(|edit| edit.path).chain(lost).collect())
 }

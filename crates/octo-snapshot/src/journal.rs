@@ -140,7 +140,7 @@ impl<'a> Locked<'a> {
     fn roll_back(&mut self) -> Result<()> {
         let Some(pending) = self.journal.pending.take() else { return Ok(()) };
         let edits = load_edits(&self.store.layout, &pending)?;
-        let plan = Plan::new(self.store, edits.into_iter().map(Edit::reversed).collect())?;
+        let plan = Plan::taking_back(self.store, edits, Vec::new())?;
         // By the file system's clock, which lags the system's and also dates the folders.
         let started = written(&self.store.layout, &pending)?;
         plan.carry_out(self.store, &pending, started)?;

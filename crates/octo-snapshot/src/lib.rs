@@ -14,6 +14,7 @@ mod expiry;
 mod folder;
 mod git;
 mod journal;
+mod last_copy;
 mod listing;
 mod merge;
 mod permissions;

@@ -9,7 +9,6 @@ use std::time::SystemTime;
 
 use rustix::fs::{self, AtFlags, Stat};
 
-use crate::disk;
 use crate::edit::Edit;
 use crate::error::{At, Result};
 use crate::folder::{Folder, file_name};
@@ -17,6 +16,7 @@ use crate::git::Blobs;
 use crate::permissions::{FOLDER, KIND, folders_of};
 use crate::store::Store;
 use crate::survey::mode_of;
+use crate::{disk, last_copy};
 
 #[derive(Default)]
 pub struct Plan {
@@ -53,6 +53,27 @@ impl Plan {
             plan.consider(&root, edit, &mut blobs).at(path)?;
         }
         Ok(plan)
+    }
+
+    /// Takes `edits` back, but for those that are blocked and the last copies of what these replaced.
+    /// `staying` are edits that the caller has ruled out already.
+    pub fn taking_back(
+        store: &Store,
+        mut edits: Vec<Edit>,
+        mut staying: Vec<Edit>,
+    ) -> Result<Self> {
+        loop {
+            let mut plan = Self::new(store, edits.iter().cloned().map(Edit::reversed).collect())?;
+            staying
+                .extend(edits.extract_if(.., |edit| plan.blocked.contains(Path::new(&edit.path))));
+            let spared = last_copy::spare(&store.project, &mut edits, &staying);
+            if spared.is_empty() {
+                plan.blocked.extend(staying.into_iter().map(|edit| edit.path.into()));
+                return Ok(plan);
+            }
+            // A spared file may be in another's way.
+            staying.extend(spared);
+        }
     }
 
     fn consider(&mut self, root: &Folder, edit: Edit, blobs: &mut Blobs) -> io::Result<()> {

@@ -19,7 +19,7 @@ pub struct Undone {
     pub label: String,
     pub restored: Vec<PathBuf>,
     pub removed: Vec<PathBuf>,
-    /// Changed since, or with no saved state to go back to.
+    /// Changed since, with no saved state to go back to, or the last copy of such a file's content.
     pub left_alone: Vec<PathBuf>,
 }
 
@@ -29,7 +29,11 @@ impl fmt::Display for Undone {
         let groups = [
             ("restored", &self.restored, ""),
             ("removed", &self.removed, ""),
-            ("left alone", &self.left_alone, " (changed since, or not in the checkpoint)"),
+            (
+                "left alone",
+                &self.left_alone,
+                " (changed since, not in the checkpoint, or a last copy)",
+            ),
         ];
         for (verb, paths, why) in groups {
             paths.iter().try_for_each(|path| writeln!(f, "{verb:10} {}{why}", printable(path)))?;
@@ -44,7 +48,11 @@ impl Snapshots {
         self.at_rest(Error::NothingToUndo, |locked| {
             let latest = locked.journal.done.last().ok_or(Error::NothingToUndo)?.clone();
             let taken = Taken::from_history(locked, &latest)?;
-            let plan = Plan::new(locked.store, taken.reversals.into_values().collect())?;
+            let plan = Plan::taking_back(
+                locked.store,
+                taken.edits.into_values().collect(),
+                taken.overwritten,
+            )?;
             let undone = report(&latest, &plan, taken.doubtful);
             let span = Span { started: taken.started, doubtful: Vec::new(), ..latest };
             locked.rewrite(&plan, span.started, |journal, edits| {
@@ -60,7 +68,7 @@ impl Snapshots {
         self.at_rest(Error::NothingToRedo, |locked| {
             let span = locked.journal.undone.last().ok_or(Error::NothingToRedo)?.clone();
             let edits = load_edits(&self.layout, &span.edits)?;
-            let plan = Plan::new(locked.store, edits.into_iter().map(Edit::reversed).collect())?;
+            let plan = Plan::taking_back(locked.store, edits, Vec::new())?;
             let redone = report(&span, &plan, Vec::new());
             locked.rewrite(&plan, span.started, |journal, edits| {
                 journal.undone.pop();
@@ -97,7 +105,10 @@ impl Snapshots {
 
 /// One turn, taken out of the history.
 struct Taken {
-    reversals: BTreeMap<OsString, Edit>,
+    /// Each file's edits, joined into one.
+    edits: BTreeMap<OsString, Edit>,
+    /// Edits that the user built on in a pause, so the file goes back no further than their version.
+    overwritten: Vec<Edit>,
     doubtful: Vec<OsString>,
     started: std::time::SystemTime,
     rest: Vec<Span>,
@@ -108,7 +119,8 @@ impl Taken {
         let (layout, done) = (&locked.store.layout, &locked.journal.done);
         let first = done.iter().position(|span| span.turn.id == latest.turn.id).unwrap_or_default();
         let mut taken = Self {
-            reversals: BTreeMap::new(),
+            edits: BTreeMap::new(),
+            overwritten: Vec::new(),
             doubtful: Vec::new(),
             started: done[first].started,
             rest: Vec::new(),
@@ -135,16 +147,15 @@ impl Taken {
         }
         taken.rest.extend(done[..first].iter().rev().cloned());
         taken.rest.reverse();
-        taken.reversals.retain(|_, edit| edit.from != edit.to);
+        taken.edits.retain(|_, edit| edit.from != edit.to);
         Ok(taken)
     }
 
     fn go_back_over(&mut self, earlier: Edit) {
-        match self.reversals.get_mut(&earlier.path) {
-            Some(reversal) if reversal.to == earlier.to => reversal.to = earlier.from,
-            // The user edited it between two spans, so it goes back no further than their version.
-            Some(_) => self.doubtful.push(earlier.path),
-            None => drop(self.reversals.insert(earlier.path.clone(), earlier.reversed())),
+        match self.edits.get_mut(&earlier.path) {
+            Some(later) if later.from == earlier.to => later.from = earlier.from,
+            Some(_) => self.overwritten.push(earlier),
+            None => drop(self.edits.insert(earlier.path.clone(), earlier)),
         }
     }
 }

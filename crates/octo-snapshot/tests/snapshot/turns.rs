@@ -36,6 +36,16 @@ fn a_resumed_turn_is_one_step_that_spares_edits_made_in_its_pause() {
 }
 
 #[test]
+fn a_moved_file_stays_when_its_old_name_was_taken_in_a_pause() {
+    let project = Project::new("echo first > a");
+    project.turn("t", "mv a b");
+    project.sh("echo user > a");
+    project.turn("t", "echo turn > a");
+    assert_eq!(project.snapshots.undo().unwrap().left_alone, paths(&["b"]));
+    assert_eq!(project.sh("cat a b"), "user\nfirst\n");
+}
+
+#[test]
 fn overlapping_turns_unwind_completely() {
     let project = Project::new("echo 0 > shared");
     let (snapshots, before) = (&project.snapshots, project.state());

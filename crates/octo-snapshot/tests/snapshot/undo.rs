@@ -1,6 +1,6 @@
 //! What undo brings back, and what it must not touch.
 
-use crate::fixture::{Project, VARIED, paths};
+use crate::fixture::{Project, VARIED, differing, paths};
 
 #[test]
 fn every_kind_of_file_comes_back_byte_for_byte() {
@@ -78,6 +78,52 @@ fn an_ignored_file_moved_into_view_is_not_deleted() {
     project.turn("t", "mv .env settings");
     assert_eq!(project.snapshots.undo().unwrap().left_alone, paths(&["settings"]));
     assert_eq!(project.sh("cat settings"), "secret\n");
+}
+
+#[test]
+fn a_move_is_not_taken_back_by_half() {
+    for (turn, user, left_alone) in [
+        ("mv a c", "echo user > a", &["a", "c"][..]),
+        ("cp a c; echo turn > a", "echo user >> a", &["a", "c"]),
+        ("mv b c; mv a b", "echo user > a", &["a", "b", "c"]),
+        ("mv a c; head -c 10000001 /dev/zero > a", "true", &["a", "c"]),
+        ("mv b c; rm a; mkdir a; mv c a/c", "echo user > b", &["a", "a/c", "b"]),
+    ] {
+        let project = Project::new("echo first > a; echo second > b");
+        project.turn("t", &format!("{turn}; touch junk"));
+        project.sh(user);
+        let mut expected = project.state();
+        expected.retain(|path, _| !path.ends_with("junk"));
+        assert_eq!(project.snapshots.undo().unwrap().left_alone, paths(left_alone), "{turn}");
+        assert_eq!(differing(&project.state(), &expected), paths(&[]), "{turn}");
+    }
+}
+
+#[test]
+fn a_move_is_not_redone_by_half() {
+    let project = Project::new("echo first > a");
+    project.turn("t", "mv a b");
+    project.snapshots.undo().unwrap();
+    project.sh("echo user > b");
+    assert_eq!(project.snapshots.redo().unwrap().left_alone, paths(&["a", "b"]));
+    assert_eq!(project.sh("cat a b"), "first\nuser\n");
+}
+
+#[test]
+fn an_empty_file_is_no_last_copy() {
+    let project = Project::new("touch a");
+    project.turn("t", "echo turn > a; touch b");
+    project.sh("echo user > a");
+    assert_eq!(project.snapshots.undo().unwrap().removed, paths(&["b"]));
+}
+
+#[test]
+fn a_turn_that_only_deleted_a_large_file_is_not_passed_over() {
+    let project = Project::new("head -c 10000001 /dev/zero > large");
+    project.turn("wanted", "echo work > a");
+    project.turn("regretted", "rm large");
+    assert_eq!(project.snapshots.undo().unwrap().left_alone, paths(&["large"]));
+    assert_eq!(project.sh("cat a"), "work\n");
 }
 
 #[test]
