@@ -143,3 +143,80 @@ async fn an_interrupt_ends_early_children_with_the_reply() {
     assert!(log.iter().all(|entry| entry.agent.is_root()));
     assert!(matches!(log.last().unwrap().record, Record::TurnSuspended { .. }));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_child_that_finished_early_can_be_messaged_or_killed_by_the_same_reply() {
+    let world = World::new();
+    let calls = [explore("ONE"), explore("TWO").in_background(), send(1, "more"), kill(2)];
+    world.model.plan(ROOT, steps![slowly(calls)]);
+    world.model.plan("ONE", steps!["first answer", "second answer"]);
+    world.model.plan("TWO", steps!["two's report"]);
+    let session = world.run().await;
+    assert_eq!([began(&world, "ONE"), began(&world, "TWO")], [secs(10), secs(20)]);
+    assert_eq!(["first answer", "second answer", "two's report"].map(|it| world.heard(it)), [1; 3]);
+    assert_eq!(statuses(&session)[1..], [Status::Completed, Status::Killed]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_early_child_is_steered_promoted_and_killed_like_any_other() {
+    let world = World::new();
+    world.write("notes.txt", "the fact");
+    world.model.plan(ROOT, steps![slowly(["STEERED", "KILLED", "LAST"].map(explore))]);
+    let read = || Call::read("notes.txt");
+    world.model.plan("STEERED", steps![Step::after(secs(60), read()), "steered's report"]);
+    world.model.plan("KILLED", steps![Reply::text("so far").call(read()), Step::hang()]);
+    let session = world.start().await;
+    wait(35).await;
+    say(&session, 1, "look left").await;
+    session.send(Command::Promote { agent: Some(AgentId(1)) }).await.unwrap();
+    session.send(Command::Kill { agent: AgentId(2) }).await.unwrap();
+    world.settle(&session).await;
+    assert_eq!(began(&world, "STEERED"), secs(10));
+    assert_eq!(world.model.last("STEERED").said().matches("look left").count(), 1);
+    assert_eq!(world.heard("steered's report"), 1);
+    assert_holds(world.model.last(ROOT).results()[1], &["killed", "so far"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_the_output_limit_takes_back_loses_its_child_and_no_other() {
+    let mut world = World::new();
+    world.settings.max_sub_agents = 2;
+    let again = Reply::calls([explore("AGAIN"), explore("AGAIN")]);
+    let cut = slowly([explore("KEPT"), explore("LOST")]).truncated();
+    world.model.plan(ROOT, steps![cut, again]);
+    world.model.plan("KEPT", steps!["kept's report"]);
+    world.model.plan("LOST", steps![Step::hang()]);
+    world.model.plan("AGAIN", steps![Step::after(secs(5), "again")]);
+    let session = world.run().await;
+    assert_eq!((world.heard("kept's report"), world.model.sent("KEPT").len()), (1, 1));
+    assert_eq!(statuses(&session), [Status::Completed; 4]);
+    let again = world.model.sent("AGAIN");
+    assert_eq!(again[0].arrived, again[1].arrived, "both slots were free again");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_after_an_early_child_entered_the_log_neither_repeats_nor_loses_it() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![slowly(["ONE", "TWO"].map(explore))]);
+    world.model.plan("ONE", steps!["one's report"]);
+    world.run().await.close().await.unwrap();
+    let session = world.crashed_after(|entry| matches!(entry.record, Record::TurnEnded(_))).await;
+    session.send(Command::Resume).await.unwrap();
+    world.settle(&session).await;
+    assert_eq!((world.model.sent("ONE").len(), world.heard("one's report")), (1, 1));
+    assert_eq!(statuses(&session), [Status::Completed; 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_early_child_gives_a_typed_result_and_outlasts_a_rate_limit() {
+    let world = World::new();
+    let typed = explore("TYPED").with("schema", serde_json::json!({"type": "integer"}));
+    world.model.plan(ROOT, steps![slowly([typed, explore("A"), explore("B")])]);
+    let refusal = Reply::error(429, "slow down").header("retry-after", "1");
+    let result = Call::new("submit_result", serde_json::json!({"value": 4711}));
+    world.model.plan("TYPED", steps![Step::attempts(steps![refusal, result])]);
+    let session = world.run().await;
+    assert_eq!(began(&world, "TYPED"), secs(10));
+    assert_holds(world.model.last(ROOT).results()[0], &["completed", "4711"]);
+    assert_eq!(statuses(&session), [Status::Completed; 4]);
+}
