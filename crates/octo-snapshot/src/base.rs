@@ -7,11 +7,12 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::capture::{Capture, Subject, beyond_symlink, capture};
+use crate::capture::{Capture, Subject, capture};
 use crate::edit::{TreeEntry, tree_entries};
 use crate::error::{At, Result};
 use crate::git::Git;
 use crate::journal::Locked;
+use crate::paths::beyond_symlink;
 use crate::permissions::{FOLDER, SYMLINK};
 use crate::repository::{self, History, Repository, write};
 use crate::store::{Store, commit};

@@ -8,11 +8,12 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use crate::Snapshots;
-use crate::capture::{Capture, Subject, capture, covers};
+use crate::capture::{Capture, Subject, capture};
 use crate::changes::name_some;
 use crate::edit::{self, Edit};
 use crate::error::Result;
 use crate::journal::{Locked, OpenTurn, Span, Turn, save_edits};
+use crate::paths::covers;
 use crate::presence::{self, Presence};
 use crate::store::Store;
 use crate::{disk, expiry, last_copy};

@@ -12,8 +12,8 @@ use rustix::io::Errno;
 
 use crate::edit::Version;
 use crate::git::Blobs;
-use crate::permissions::SYMLINK;
-use crate::survey::mode_of;
+use crate::paths::file_name;
+use crate::permissions::{SYMLINK, mode_of};
 
 const NO_FOLLOW: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
@@ -21,10 +21,6 @@ pub struct Folder(pub File);
 
 fn permission_bits(mode: u32) -> Mode {
     Mode::from_raw_mode((mode & 0o777) as _)
-}
-
-pub fn file_name(path: &OsStr) -> &OsStr {
-    Path::new(path).file_name().unwrap_or(path)
 }
 
 impl Folder {

@@ -109,6 +109,14 @@ impl View<'_> {
         Ok(tracked.iter().map(|path| Path::new(nested).join(path).into()).collect())
     }
 
+    /// Drops these paths from the index.
+    pub fn forget(&self, paths: &[OsString]) -> Result<()> {
+        if !paths.is_empty() {
+            self.git().words("update-index --force-remove -z --stdin").records(paths).run()?;
+        }
+        Ok(())
+    }
+
     pub fn indexed_but_ignored(&self) -> Result<Vec<OsString>> {
         self.git().words("ls-files -z --cached --ignored --exclude-standard").paths()
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+use crate::paths::folders_of;
 
 pub const KIND: u32 = 0o170_000;
 pub const FOLDER: u32 = 0o040_000;
@@ -32,7 +33,9 @@ pub fn alike(one: u32, other: u32) -> bool {
 }
 
 /// The mode without set-id and sticky bits, which are never restored.
-pub fn plain(mode: u32) -> u32 {
+#[allow(clippy::useless_conversion, reason = "the mode has 16 bits on macOS")]
+pub fn mode_of(stat: &rustix::fs::Stat) -> u32 {
+    let mode = u32::from(stat.st_mode);
     if mode & KIND == SYMLINK { SYMLINK } else { mode & (KIND | 0o777) }
 }
 
@@ -64,9 +67,4 @@ impl Permissions {
         modes.reverse();
         modes
     }
-}
-
-/// The folders above a relative path, innermost first.
-pub fn folders_of(path: &OsStr) -> impl Iterator<Item = &OsStr> {
-    Path::new(path).ancestors().skip(1).map(Path::as_os_str).filter(|folder| !folder.is_empty())
 }

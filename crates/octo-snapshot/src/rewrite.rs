@@ -11,11 +11,11 @@ use rustix::fs::{self, AtFlags, Stat};
 
 use crate::edit::Edit;
 use crate::error::{At, Result};
-use crate::folder::{Folder, file_name};
+use crate::folder::Folder;
 use crate::git::Blobs;
-use crate::permissions::{FOLDER, KIND, folders_of};
+use crate::paths::{file_name, folders_of};
+use crate::permissions::{FOLDER, KIND, mode_of};
 use crate::store::Store;
-use crate::survey::mode_of;
 use crate::{disk, last_copy};
 
 #[derive(Default)]

@@ -1,3 +1,5 @@
+//! Looks at the listed files before git reads them.
+
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -9,7 +11,7 @@ use rustix::fs::{Access, AtFlags};
 use crate::capture::finish;
 use crate::error::{At, Result};
 use crate::listing::State;
-use crate::permissions::{FILE, FOLDER, KIND, SYMLINK, plain};
+use crate::permissions::{FILE, FOLDER, KIND, SYMLINK, mode_of};
 
 /// What to do about each listed path, going by its kind, size and mode.
 #[derive(Default)]
@@ -62,9 +64,4 @@ impl<'a> Survey<'a> {
         }
         Ok(survey)
     }
-}
-
-#[allow(clippy::useless_conversion, reason = "the mode has 16 bits on macOS")]
-pub fn mode_of(stat: &rustix::fs::Stat) -> u32 {
-    plain(stat.st_mode.into())
 }
