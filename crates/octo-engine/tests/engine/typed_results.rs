@@ -13,6 +13,11 @@ fn count() -> Value {
     json!({"type": "object", "properties": {"n": {"type": "integer", "minimum": 1}}, "required": ["n"]})
 }
 
+fn offered(world: &World) -> Value {
+    let request = world.model.last("CHILD");
+    request.body["tools"].as_array().unwrap().last().unwrap()["input_schema"].clone()
+}
+
 async fn run(schema: Value, child: Vec<Step>) -> (World, String) {
     let world = World::new();
     world.model.plan(ROOT, steps![spawn("CHILD").with("schema", schema)]);
@@ -37,14 +42,36 @@ async fn a_schema_that_is_not_an_objects_is_wrapped_with_its_definitions() {
     let schema = json!({"type": "array", "items": {"$ref": "#/$defs/word"}, "$defs": {"word": {"type": "string"}}});
     let (world, result) =
         run(schema, steps![submit(json!({"value": [1]})), submit(json!({"value": ["a"]}))]).await;
-    let offered =
-        world.model.last("CHILD").body["tools"].as_array().unwrap().last().unwrap()["input_schema"]
-            .clone();
+    let offered = offered(&world);
     assert_eq!(
         (&offered["properties"]["value"]["type"], &offered["$defs"]["word"]["type"]),
         (&json!("array"), &json!("string"))
     );
     assert!(result.ends_with(r#"["a"]"#), "{result}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn references_in_a_wrapped_schema_still_mean_what_they_did() {
+    let list_of = |target| json!({"type": "array", "items": {"$ref": target}});
+    let (id, word) = ("https://example.com/tree", json!({"type": "string"}));
+    let trees = [
+        json!({"anyOf": [word, list_of("#")]}),
+        json!({"anyOf": [word, {"type": "array", "items": list_of("#/anyOf/0")}]}),
+        json!({"anyOf": [word, {"$ref": "#/$defs/enum"}], "$defs": {"enum": list_of("#")}}),
+        json!({"$anchor": "tree", "anyOf": [word, list_of("#tree")]}),
+        json!({"$id": id, "anyOf": [word, {"$ref": "#/$defs/l"}], "$defs": {"l": list_of(id)}}),
+        json!({"type": "array", "items": {"$id": id, "anyOf": [word, list_of("#")]}}),
+    ];
+    let trees = trees.map(|schema| (schema, json!([["a"]]), json!([{"value": "a"}])));
+    let data = (json!({"const": {"$ref": "#"}}), json!({"$ref": "#"}), json!({}));
+    for (schema, good, bad) in trees.into_iter().chain([data]) {
+        let (good, bad) = (json!({"value": good}), json!({"value": bad}));
+        let (world, result) = run(schema, steps![submit(good.clone())]).await;
+        let offered = offered(&world);
+        assert!(jsonschema::is_valid(&offered, &good), "{offered}");
+        assert!(!jsonschema::is_valid(&offered, &bad), "{offered}");
+        assert!(result.ends_with(&good["value"].to_string()), "{result}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
