@@ -39,8 +39,21 @@ impl User for Absent {
     fn progress(&self, _done: u64, _total: u64) {}
 }
 
-/// How to give a consent that was not given.
+/// How to give a consent that was not given. The user will paste it into a shell, and a model may
+/// have chosen the name.
 fn how_to_agree(model: Option<&str>) -> String {
+    let model = model.and_then(|model| shlex::try_quote(model).ok());
     let model = model.map(|model| format!(" --model {model}")).unwrap_or_default();
     format!("run `octo setup --provider local{model} --yes`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::how_to_agree;
+
+    #[test]
+    fn a_models_name_is_one_word_of_the_suggested_command() {
+        assert!(how_to_agree(Some("hf.co/a/b-1.5:4b")).contains(" --model hf.co/a/b-1.5:4b --yes"));
+        assert!(how_to_agree(Some("a; echo $b")).contains(" --model 'a; echo $b' --yes"));
+    }
 }

@@ -1,7 +1,6 @@
 //! A server that is reached by streamable HTTP.
 
-use std::net::IpAddr;
-
+use octo_model::{client_builder, is_loopback};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, Url};
@@ -47,9 +46,6 @@ pub fn without_address(text: &str, url: &str) -> String {
 }
 
 fn client(url: &Url) -> reqwest::Result<Client> {
-    // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "the alternative to ring needs cmake to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     // Headers hold tokens, so they go to no other origin.
     let origin = url.origin();
     let redirect = move |attempt: Attempt| {
@@ -57,17 +53,12 @@ fn client(url: &Url) -> reqwest::Result<Client> {
         let stays = attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
         if keeps_body && stays { attempt.follow() } else { attempt.stop() }
     };
-    let mut builder = Client::builder()
+    let mut builder = client_builder(is_loopback(url))
         .redirect(Policy::custom(redirect))
         // A call that went out on a connection which the server had just closed can't be repeated.
-        .pool_max_idle_per_host(0)
-        .user_agent(concat!("octo/", env!("CARGO_PKG_VERSION")));
+        .pool_max_idle_per_host(0);
     if url.scheme() == "http" {
         builder = builder.tls_certs_only([]);
-    }
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
-        builder = builder.no_proxy();
     }
     builder.build()
 }

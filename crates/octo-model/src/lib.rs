@@ -18,4 +18,6 @@ pub use provider::{
     ANY_LOCAL_MODEL, LOCAL, LocalHost, ModelConfig, Prices, Protocol, Provider, ProviderConfig,
     Providers, Serving, ollama_url,
 };
-pub use transport::{HttpRequest, HttpResponse, HttpTransport, Transport};
+pub use transport::{
+    HttpRequest, HttpResponse, HttpTransport, Transport, client_builder, is_loopback,
+};

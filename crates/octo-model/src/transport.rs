@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures_util::future::{self, BoxFuture};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
-use reqwest::{Body, Client, Method, Url, header, redirect};
+use reqwest::{Body, Client, ClientBuilder, Method, Url, header, redirect};
 
 /// How an error starts when no connection came about.
 pub(crate) const NO_CONNECTION: &str = "no connection";
@@ -123,14 +123,20 @@ impl Transport for HttpTransport {
     }
 }
 
-fn build_client(tls: bool, loopback: bool) -> Result<Client, String> {
+/// What every HTTP client of octo starts from. One for addresses that are [`is_loopback`] takes no
+/// proxy, which would reach its own machine instead.
+pub fn client_builder(loopback: bool) -> ClientBuilder {
     // This fails only if a provider is installed already.
     #[allow(deprecated, reason = "the alternative to ring needs cmake to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
+    let builder = Client::builder().user_agent(concat!("octo/", env!("CARGO_PKG_VERSION")));
+    if loopback { builder.no_proxy() } else { builder }
+}
+
+fn build_client(tls: bool, loopback: bool) -> Result<Client, String> {
+    let mut builder = client_builder(loopback)
         .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .user_agent(concat!("octo/", env!("CARGO_PKG_VERSION")));
+        .connect_timeout(CONNECT_TIMEOUT);
     if tls {
         // All agents share one HTTP/2 connection, so a dead one must be noticed.
         builder = builder.http2_keep_alive_interval(Duration::from_secs(30));
@@ -138,16 +144,14 @@ fn build_client(tls: bool, loopback: bool) -> Result<Client, String> {
         // Loading the system's roots takes milliseconds.
         builder = builder.tls_certs_only([]);
     }
-    if loopback {
-        builder = builder.no_proxy();
-    }
     builder.build().map_err(describe)
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+/// Whether the address names this machine. Servers often print theirs as `0.0.0.0`.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    match host.trim_matches(['[', ']']).parse().map(|address: IpAddr| address.to_canonical()) {
+        Ok(address) => address.is_loopback() || address.is_unspecified(),
         Err(_) => host == "localhost" || host.ends_with(".localhost"),
     }
 }
@@ -160,4 +164,22 @@ fn describe(error: reqwest::Error) -> String {
         cause = deeper;
     }
     if error.is_connect() { format!("{NO_CONNECTION}: {cause}") } else { cause.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loopback_is_known_in_every_spelling_and_nothing_else_is() {
+        let judge = |host: &str| is_loopback(&Url::parse(&format!("http://{host}:1/")).unwrap());
+        let names = "localhost LOCALHOST localhost. app.localhost";
+        let numbers = "127.0.0.1 127.8.9.1 0.0.0.0 [::1] [::] [::ffff:127.0.0.1]";
+        for host in names.split(' ').chain(numbers.split(' ')) {
+            assert!(judge(host), "{host}");
+        }
+        for host in ["localhost.example", "notlocalhost", "127.0.0.1.example", "192.0.2.1"] {
+            assert!(!judge(host), "{host}");
+        }
+    }
 }

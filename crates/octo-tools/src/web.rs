@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 use futures_util::future::BoxFuture;
 use htmd::HtmlToMarkdown;
 use htmd::options::{NestingDepthLimit, Options};
-use octo_model::ToolSpec;
+use octo_model::{ToolSpec, client_builder, is_loopback};
 use octo_protocol::Subject;
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
@@ -70,7 +69,7 @@ impl WebFetch {
         let mut url = Url::parse(&url).map_err(|cause| format!("That is not a URL: {cause}."))?;
         for _ in 0..=MOST_REDIRECTS {
             self.permit(context, &url).await?;
-            let direct = is_this_machine(&url);
+            let direct = is_loopback(&url);
             let client = if direct { &self.direct_client } else { &self.client };
             let client =
                 client.get_or_try_init(|| context.blocking(move |_, _| new_client(direct))).await?;
@@ -108,18 +107,12 @@ impl WebFetch {
     }
 }
 
-fn is_this_machine(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
 fn new_client(direct: bool) -> Result<Client, Failure> {
-    // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "the alternative to ring needs cmake to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
-    let builder = if direct { builder.no_proxy() } else { builder };
-    builder.user_agent(concat!("octo/", env!("CARGO_PKG_VERSION"))).build().map_err(failed)
+    client_builder(direct)
+        .redirect(redirect::Policy::none())
+        .timeout(TIMEOUT)
+        .build()
+        .map_err(failed)
 }
 
 fn failed(error: reqwest::Error) -> Failure {
