@@ -68,6 +68,20 @@ async fn a_detached_commands_output_is_followed() {
 }
 
 #[tokio::test]
+async fn a_detached_commands_log_reaches_the_model_capped_and_redacted() {
+    let rig = Rig::in_mode(PermissionMode::Auto);
+    let (front, back) = KEY.split_at(KEY.len() / 2);
+    // The pause parts the key between two looks at the file.
+    let script = format!("printf {front}; sleep 0.5; echo {back}; seq 200000; echo {KEY}");
+    start(&rig, &script, "detached").await;
+    let text = rig.root_agent.call("terminal_output", json!({"id": 1, "wait": 60})).await.text();
+    assert!(text.len() < 31_000, "{} bytes", text.len());
+    assert!(text.starts_with("[key hidden by octo]\n1\n"), "{text}");
+    assert!(text.ends_with("200000\n[key hidden by octo]\n[cmd_1 ended: exit 0.]"), "{text}");
+    holds(&rig.root_agent.read(spill_path(&text)).await.text(), "[key hidden by octo]");
+}
+
+#[tokio::test]
 async fn shutdown_ends_all_but_detached_commands() {
     let rig = Rig::in_mode(PermissionMode::Auto);
     start(&rig, "sleep 75", "run_in_background").await;
