@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use octo_model::{Call, Usage};
 use serde::Deserialize;
 
-use crate::Status;
+use crate::{AgentRow, Status, WorktreeState, now_ms};
 
 /// Makes text safe to print to a terminal: every control character but newline and tab, and each
 /// character that reorders text, becomes a visible one. CRLF becomes LF.
@@ -79,6 +79,31 @@ pub fn status(status: Status, cause: Option<&str>) -> String {
     cause.map_or_else(|| status.to_string(), |cause| format!("{status} ({cause})"))
 }
 
+/// The totals of the work that a stopped child has left in its worktree, neither applied nor
+/// discarded.
+pub fn unapplied(row: &AgentRow) -> Option<&str> {
+    match row.worktree.as_ref().filter(|_| !row.status.is_active())? {
+        WorktreeState::Changed(diffstat) => Some(diffstat.lines().next_back().unwrap_or_default()),
+        WorktreeState::Open => Some("changes not yet counted"),
+        _ => None,
+    }
+}
+
+/// "x" for the "a/x b/x" that heads a file in a git patch. A rename keeps both names.
+pub fn patched_file(both: &str) -> &str {
+    let once = both.split_at_checked(both.len() / 2).and_then(|(old, new)| {
+        old.strip_prefix("a/").filter(|old| new.strip_prefix(" b/") == Some(old))
+    });
+    once.unwrap_or(both)
+}
+
+/// A Markdown code block that nothing in `text` can end.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -100,6 +125,21 @@ pub fn cost(usage: &Usage) -> String {
         None => "$?".into(),
         Some(usd) if usd < 1.0 => format!("${usd:.3}"),
         Some(usd) => format!("${usd:.2}"),
+    }
+}
+
+/// "71%": how much of what was sent came from the provider's cache.
+pub fn cache_share(usage: &Usage) -> String {
+    format!("{:.0}%", 100.0 * usage.cache_share())
+}
+
+/// "just now", "5m ago", "30h ago", "3d ago".
+pub fn age(at_ms: u64) -> String {
+    match now_ms().saturating_sub(at_ms) / 60_000 {
+        0 => "just now".into(),
+        minutes @ 1..60 => format!("{minutes}m ago"),
+        minutes @ 60..2880 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
     }
 }
 
@@ -151,5 +191,12 @@ mod tests {
             [450, 42_000, 185_000, 7_800_000].map(duration),
             ["0.4s", "42s", "3m05s", "2h10m"]
         );
+        let ages = [90, 3 * 1440].map(|minutes| age(now_ms() - minutes * 60_000));
+        assert_eq!(ages, ["1h ago", "3d ago"]);
+    }
+
+    #[test]
+    fn no_text_ends_its_fence() {
+        assert_eq!(fenced("", "a\n````\n"), "`````\na\n````\n`````");
     }
 }

@@ -3,14 +3,7 @@
 use std::path::Path;
 
 use agent_client_protocol::v1::schema::{Diff, ToolCallContent, ToolCallLocation};
-use octo_protocol::text::harmless;
-
-/// A code block that nothing in `text` can end.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
-}
+use octo_protocol::text::{fenced, harmless};
 
 /// Text that is shown as it is.
 pub fn verbatim(text: &str) -> ToolCallContent {
@@ -87,10 +80,5 @@ mod tests {
     fn a_new_file_has_no_old_text_and_a_cut_is_shown() {
         let expected = json!([[null, "é\n"], "```\n[... diff cut, 1 more lines]\n```"]);
         assert_eq!(shown("@@ -0,0 +1,2 @@\n+é\n\n[... diff cut, 1 more lines]\n").0, expected);
-    }
-
-    #[test]
-    fn no_text_ends_its_fence() {
-        assert_eq!(fenced("", "a\n````\n"), "`````\na\n````\n`````");
     }
 }

@@ -5,10 +5,10 @@ use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, ContentBlock,
     EmbeddedResourceResource, SessionUpdate, UnstructuredCommandInput,
 };
+use octo_protocol::text::fenced;
 use octo_protocol::{AgentId, Command};
 use url::Url;
 
-use super::content::fenced;
 use super::invalid;
 
 pub fn slash_commands() -> SessionUpdate {
