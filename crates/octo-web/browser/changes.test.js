@@ -113,3 +113,54 @@ scenario(
     await page.locator(".reply", { hasText: "REPORT" }).waitFor();
   },
 );
+
+scenario(
+  "work that changed after its review is neither applied nor discarded",
+  async (world, page) => {
+    const write = (/** @type {string} */ path) => [call("write_file", { path, content: "x" })];
+    const { plans } = world.model;
+    plans.set("ROOT", [
+      [spawn("general", "TASK-A", { isolation: "worktree" })],
+      ["OVER"],
+      ["AGAIN"],
+    ]);
+    plans.set("TASK-A", [write("seen.txt"), ["done"], write("unseen.txt"), ["done"]]);
+    await say(page, "ROOT");
+    await page.getByText("OVER", { exact: true }).waitFor();
+    const dialog = page.getByRole("dialog");
+    const press = (/** @type {string} */ name) => dialog.getByRole("button", { name }).click();
+    const review = page.getByRole("button", { name: "Review the changes of agent_1" });
+
+    await review.click();
+    await dialog.getByText("seen.txt").waitFor();
+    const [{ id }] = await world.api("sessions");
+    await world.api(`sessions/${id}/agents/agent_1/messages`, { text: "MORE" });
+    await page.getByText("AGAIN", { exact: true }).waitFor();
+    await press("Apply");
+    await dialog.getByText("changed since it was shown").waitFor();
+    await press("Discard");
+    await dialog.getByText("can't be undone").waitFor();
+    await press("Discard");
+    await dialog.getByText("changed since it was shown").waitFor();
+    assert.ok(!world.has("seen.txt"));
+
+    await press("Cancel");
+    await review.click();
+    await press("Apply");
+    await dialog.waitFor({ state: "hidden" });
+    assert.ok(world.has("seen.txt") && world.has("unseen.txt"));
+  },
+);
+
+scenario("a failed workflow is run again, without its finished agents", async (world, page) => {
+  const script = `await agent("TASK-A"); return await agent("TASK-B", {type: "late"});`;
+  world.model.plans.set("ROOT", [[call("workflow", { script, name: "audit" })], ["OVER"]]);
+  world.model.plans.set("TASK-B", [["REPORT"]]);
+  await say(page, "ROOT");
+  await page.locator(".run", { hasText: "failed" }).getByRole("link", { name: "audit" }).click();
+  world.write(".octo/agents/late.md", "---\ndescription: Comes late\n---\nBe brief.\n");
+  await page.getByRole("button", { name: "Run again" }).click();
+  await page.locator(".reply", { hasText: "REPORT" }).waitFor();
+  await page.getByRole("button", { name: "Run again" }).waitFor({ state: "detached" });
+  assert.equal(await page.locator(".served").count(), 2);
+});

@@ -73,7 +73,7 @@ pub fn typed(item: &Item) -> Option<&str> {
 
 /// A branch bears its source's title only until its own first message tells it apart.
 pub async fn tell_root(app: &App, info: SessionInfo, text: String) -> Result<()> {
-    app.drivers.send(&info, Command::Send { agent: AgentId::ROOT, text: text.clone() }).await?;
+    app.drivers.send(&info, Command::Send { agent: AgentId::ROOT, text }).await?;
     if info.branched_from.is_none() {
         return Ok(());
     }
@@ -81,7 +81,11 @@ pub async fn tell_root(app: &App, info: SessionInfo, text: String) -> Result<()>
         let family = app.store.family(&info)?;
         let mut elders = family.iter().take_while(|member| member.id != info.id);
         if elders.any(|elder| elder.title == info.title) {
-            app.store.rename(&info, &text)?;
+            // As it was stored, which is without any key in it.
+            let transcript = &Reading::load(app, info.clone(), AgentId::ROOT)?.transcript;
+            let waiting = transcript.waiting.last().map(|(_, text)| text.as_str());
+            let said = waiting.or_else(|| transcript.items.iter().rev().find_map(typed));
+            app.store.rename(&info, said.unwrap_or(&info.title))?;
         }
         Ok(())
     })

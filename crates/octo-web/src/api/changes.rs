@@ -1,47 +1,39 @@
 //! Changes to files: children's worktrees, undo and redo.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::{self, PathBuf};
+use std::sync::LazyLock;
 
 use axum::extract::{Path, State};
+use axum::http::StatusCode;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
-use octo_engine::{snapshots_of, worktree_name};
-use octo_protocol::{AgentId, AgentRow, Command, Roster, WorktreeState};
+use octo_engine::{EngineError, Session, snapshots_of, worktree_name};
+use octo_protocol::{AgentId, AgentRow, Command, text};
 use octo_store::SessionInfo;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::commands::on_child;
+use super::commands::Child;
 use crate::app::{App, Found};
-use crate::error::{Failure, Result};
+use crate::error::{Body, Failure, Result};
 use crate::reading::Reading;
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/sessions/{id}/worktrees", get(list))
         .route("/sessions/{id}/agents/{agent}/diff", get(diff))
-        .route("/sessions/{id}/agents/{agent}/apply", on_child(|agent| Command::Apply { agent }))
-        .route(
-            "/sessions/{id}/agents/{agent}/discard",
-            on_child(|agent| Command::Discard { agent }),
-        )
+        .route("/sessions/{id}/agents/{agent}/apply", close(|agent| Command::Apply { agent }))
+        .route("/sessions/{id}/agents/{agent}/discard", close(|agent| Command::Discard { agent }))
         .route("/sessions/{id}/undo", reverse(false))
         .route("/sessions/{id}/redo", reverse(true))
-}
-
-/// Whether the child has stopped, and left a worktree that is neither applied nor discarded.
-pub fn is_unapplied(row: &AgentRow) -> bool {
-    !row.status.is_active() && row.worktree.as_ref().is_some_and(WorktreeState::exists)
-}
-
-pub fn unapplied(roster: &Roster) -> impl Iterator<Item = &AgentRow> {
-    roster.children().iter().filter(|row| is_unapplied(row))
 }
 
 async fn list(State(app): State<App>, Found(info): Found) -> Result<Json<Vec<AgentRow>>> {
     app.blocking(|app| {
         let reading = Reading::load(app, info, AgentId::ROOT)?;
-        Ok(Json(unapplied(&reading.roster).cloned().collect()))
+        let children = reading.roster.children().iter();
+        Ok(Json(children.filter(|row| text::unapplied(row).is_some()).cloned().collect()))
     })
     .await
 }
@@ -57,9 +49,45 @@ pub fn patch(app: &App, info: &SessionInfo, agent: AgentId) -> Result<String> {
 async fn diff(
     State(app): State<App>,
     Found(info): Found,
-    Path((_, agent)): Path<(String, AgentId)>,
+    Path((_, agent)): Child,
 ) -> Result<Json<Value>> {
-    app.blocking(move |app| Ok(Json(json!({"diff": patch(app, &info, agent)?})))).await
+    let diff = app.blocking(move |app| patch(app, &info, agent)).await?;
+    Ok(Json(json!({"fingerprint": fingerprint(&diff), "diff": diff})))
+}
+
+/// Keyed anew at each start, so that no child can write two patches that share one.
+pub fn fingerprint(patch: &str) -> String {
+    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    format!("{:016x}", KEY.hash_one(patch))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Seen {
+    /// Of the patch that the user decided on. A follow-up may have changed the worktree since.
+    pub fingerprint: Option<String>,
+}
+
+fn close(command: fn(AgentId) -> Command) -> MethodRouter<App> {
+    post(
+        move |State(app): State<App>,
+              Found(info): Found,
+              Path((_, agent)): Child,
+              Body(seen): Body<Seen>| async move {
+            let work = move |session: Session| async move {
+                if let Some(seen) = seen.fingerprint
+                    && seen != fingerprint(&session.worktree_diff(agent).await?)
+                {
+                    let why = format!(
+                        "the work of {agent} has changed since it was shown. Review it again"
+                    );
+                    return Err(EngineError::Rejected(why));
+                }
+                session.send(command(agent)).await
+            };
+            app.drivers.drive(&info, work).await.map(|()| StatusCode::NO_CONTENT)
+        },
+    )
 }
 
 #[derive(Serialize)]

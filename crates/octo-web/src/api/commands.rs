@@ -45,9 +45,9 @@ async fn release(State(app): State<App>, Found(info): Found) -> Result<StatusCod
     app.drivers.hand_over(&info.id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-type Child = Path<(String, AgentId)>;
+pub type Child = Path<(String, AgentId)>;
 
-pub fn on_child(command: fn(AgentId) -> Command) -> MethodRouter<App> {
+fn on_child(command: fn(AgentId) -> Command) -> MethodRouter<App> {
     post(move |State(app): State<App>, Found(info): Found, Path((_, agent)): Child| async move {
         obey(&app, &info, command(agent)).await
     })

@@ -6,7 +6,7 @@ pub mod items;
 pub mod markdown;
 
 use maud::{Markup, html};
-use octo_protocol::{Status, Usage, now_ms, text};
+use octo_protocol::{Status, Usage, text};
 use octo_store::SessionInfo;
 
 use self::icon::Icon;
@@ -26,9 +26,9 @@ pub fn mark(status: Status) -> Markup {
 
 pub fn spending(usage: &Usage) -> Markup {
     let detail = format!(
-        "{} sent, {:.0}% from cache; {} received",
+        "{} sent, {} from cache; {} received",
         text::tokens(usage.sent()),
-        usage.cache_share() * 100.0,
+        text::cache_share(usage),
         text::tokens(usage.output_tokens)
     );
     html! {
@@ -43,15 +43,6 @@ pub fn title(info: &SessionInfo) -> &str {
 
 pub fn folder_name(info: &SessionInfo) -> String {
     text::one_line(info.cwd.rsplit('/').find(|name| !name.is_empty()).unwrap_or("/"), 60)
-}
-
-pub fn age(at_ms: u64) -> String {
-    match now_ms().saturating_sub(at_ms) / 60_000 {
-        0 => "just now".into(),
-        minutes @ 1..60 => format!("{minutes}m ago"),
-        minutes @ 60..2880 => format!("{}h ago", minutes / 60),
-        minutes => format!("{}d ago", minutes / 1440),
-    }
 }
 
 /// `tone` is `info`, `warn` or `bad`.

@@ -144,7 +144,7 @@ impl Family {
                             (_, None) => span { "its source was deleted" },
                             (_, Some((source, seq))) => span { a href={"/s/" (source.id) "?at=" (seq)} { "where it branched" } },
                         }
-                        span { (render::age(info.updated_ms)) }
+                        span { (text::age(info.updated_ms)) }
                         span.wide { (text::one_line(&info.summary.model, 60)) }
                         (render::spending(&info.summary.usage))
                     }

@@ -11,7 +11,7 @@ use octo_store::SessionInfo;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::live::Frame;
+use super::frame::Frame;
 use super::{fleet, session};
 use crate::app::{App, Found};
 use crate::error::{Body, Result};
@@ -158,7 +158,20 @@ fn value(json: &str) -> Markup {
 }
 
 fn activity(reading: &Reading, row: &AgentRow) -> Option<Markup> {
-    if row.is_workflow || row.status == Status::Killed {
+    let call = |action: &str| format!("POST /api/sessions/{}/{action}", reading.info.id);
+    if row.is_workflow
+        && matches!(row.status, Status::Failed | Status::Incomplete | Status::Interrupted)
+    {
+        // Any message starts a stopped workflow again.
+        return Some(html! {
+            form.activity.read-only data-call=(call(&format!("agents/{}/messages", row.id))) {
+                input type="hidden" name="text" value="Go on.";
+                (mark(row.status))
+                span.subject { (row.id) " did not finish. Another run reuses the agents that did." }
+                button.acts { "Run again" }
+            }
+        });
+    } else if row.is_workflow || row.status == Status::Killed {
         let why = if row.is_workflow {
             " is a workflow, and takes no messages. Its agents do."
         } else {
@@ -168,7 +181,6 @@ fn activity(reading: &Reading, row: &AgentRow) -> Option<Markup> {
             html! { p.activity.read-only { (mark(row.status)) span.subject { (row.id) (why) } } },
         );
     }
-    let call = |action| format!("POST /api/sessions/{}/{action}", reading.info.id);
     let children = reading.roster.children().iter().filter(|child| child.workflow.is_none());
     let awaited = children.filter(|child| child.status.is_active() && !child.background);
     let (workflows, awaited) =

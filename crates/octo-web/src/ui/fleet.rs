@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentId, AgentRow, Status, now_ms};
 
-use super::live::Frame;
+use super::frame::Frame;
 use super::{session, worktrees};
 use crate::app::{App, Found};
 use crate::error::Result;
@@ -162,7 +162,7 @@ pub fn child_bar(reading: &Reading, row: &AgentRow) -> Markup {
 }
 
 pub fn label(row: &AgentRow) -> String {
-    text::one_line(if row.label.is_empty() { &*row.agent_type } else { &row.label }, 120)
+    text::one_line(if row.label.is_empty() { &row.agent_type } else { &row.label }, 120)
 }
 
 fn figures(row: &AgentRow) -> Markup {

@@ -1,12 +1,9 @@
 //! Keeps a pane up to date, by a stream of lines of JSON.
 //!
-//! A pane has named regions, each a list of keyed parts. A frame holds the parts that differ from
-//! the last one. It is made only when the browser has taken the one before, so a stalled browser
-//! skips states, and nothing queues up for it.
+//! A frame is made only when the browser has taken the one before, so a stalled browser skips
+//! states, and nothing queues up for it.
 
-use std::collections::HashMap;
 use std::convert::Infallible;
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use axum::Router;
@@ -15,12 +12,12 @@ use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use maud::Markup;
 use octo_protocol::{AgentId, Seq};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio::time::{Instant, timeout};
 
 use super::conversation::{self, Window};
+use super::frame::Frame;
 use super::{fleet, questions, session, timeline};
 use crate::app::{App, Found};
 use crate::error::Result;
@@ -56,78 +53,6 @@ struct Wanted {
     resume: Option<usize>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Frame {
-    regions: Vec<Region>,
-    /// The first item that the page may lack or have in an old state.
-    pub resume: Option<usize>,
-    /// Ends the stream for good.
-    error: Option<String>,
-    #[serde(skip)]
-    pub more_at_once: bool,
-    #[serde(skip)]
-    sent: Sent,
-}
-
-#[derive(Serialize)]
-struct Region {
-    name: &'static str,
-    /// All its keys in order. Absent where parts are only ever added at the end.
-    keys: Option<Vec<String>>,
-    parts: Vec<(String, String)>,
-}
-
-/// The keys and hashes of the parts that the page has.
-#[derive(Default)]
-struct Sent {
-    hasher: RandomState,
-    regions: HashMap<&'static str, Vec<(String, u64)>>,
-}
-
-impl Frame {
-    /// The region holds these parts and no others.
-    pub fn list<K: ToString>(
-        &mut self,
-        name: &'static str,
-        parts: impl IntoIterator<Item = (K, Markup)>,
-    ) {
-        self.compare(name, parts, true);
-    }
-
-    pub fn one(&mut self, name: &'static str, part: impl Into<Option<Markup>>) {
-        self.list(name, part.into().map(|part| (name, part)));
-    }
-
-    /// These parts are new or may have changed. The region keeps its others.
-    pub fn extend(&mut self, name: &'static str, parts: Vec<(usize, Markup)>) {
-        self.compare(name, parts, false);
-    }
-
-    fn compare<K: ToString>(
-        &mut self,
-        name: &'static str,
-        parts: impl IntoIterator<Item = (K, Markup)>,
-        whole: bool,
-    ) {
-        let before = self.sent.regions.remove(name);
-        let known: HashMap<_, _> =
-            before.iter().flatten().map(|(key, hash)| (key, *hash)).collect();
-        let (mut now, mut changed) = (Vec::new(), Vec::new());
-        for (key, part) in parts {
-            let (key, hash) = (key.to_string(), self.sent.hasher.hash_one(&part.0));
-            if known.get(&key) != Some(&hash) {
-                changed.push((key.clone(), part.0));
-            }
-            now.push((key, hash));
-        }
-        if !changed.is_empty() || whole && before.as_ref() != Some(&now) {
-            let keys = whole.then(|| now.iter().map(|(key, _)| key.clone()).collect());
-            self.regions.push(Region { name, keys, parts: changed });
-        }
-        self.sent.regions.insert(name, now);
-    }
-}
-
 struct Viewer {
     view: View,
     id: String,
@@ -141,7 +66,7 @@ impl Viewer {
     fn draw(&mut self, app: &App) -> Result<()> {
         let Self { view, reading, window, frame, .. } = self;
         let reading = &mut *reading.blocking_lock();
-        frame.regions.clear();
+        frame.begin();
         frame.more_at_once = !reading.refresh(app)?;
         if frame.more_at_once {
             return Ok(());
@@ -175,7 +100,7 @@ impl Viewer {
             let pause =
                 if self.frame.more_at_once { Duration::ZERO } else { began.elapsed() * REST };
             due = Instant::now() + pause.clamp(FRAME, TICK);
-            if !self.frame.regions.is_empty() || self.frame.error.is_some() {
+            if self.frame.has_news() {
                 return Some((self, due));
             }
             match &mut present {

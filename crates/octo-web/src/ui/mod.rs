@@ -5,6 +5,7 @@ mod agent_types;
 mod branches;
 mod conversation;
 mod fleet;
+mod frame;
 mod live;
 mod questions;
 mod session;

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{OpenQuestion, Subject};
 
-use super::live::Frame;
+use super::frame::Frame;
 use crate::reading::Reading;
 use crate::render::code;
 use crate::render::icon::Icon;

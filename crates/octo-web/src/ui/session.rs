@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use octo_protocol::text::{self, harmless};
 use octo_store::SessionInfo;
 
-use super::live::Frame;
+use super::frame::Frame;
 use crate::app::{App, Found};
 use crate::reading::{Driver, Reading};
 use crate::render::icon::Icon;

@@ -60,7 +60,7 @@ fn row(info: &SessionInfo, asks: bool) -> Markup {
             }
             span.facts {
                 span { (render::folder_name(info)) }
-                span { (render::age(info.updated_ms)) }
+                span { (text::age(info.updated_ms)) }
                 @if summary.children > 0 { span { (text::count(summary.children as usize, "agent")) } }
             }
         }

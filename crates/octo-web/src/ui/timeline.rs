@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentRow, Usage};
 
-use super::live::Frame;
+use super::frame::Frame;
 use super::{fleet, session};
 use crate::app::{App, Found};
 use crate::present::everyone;
@@ -146,7 +146,7 @@ fn totals(reading: &Reading, length_ms: u64, lanes: &[(&AgentRow, Vec<Span>)]) -
         ("Elapsed", text::duration(length_ms)),
         ("Sub-agents' work", text::duration(lanes.iter().skip(1).map(worked).sum())),
         ("Tokens", text::tokens(usage.total())),
-        ("From cache", format!("{:.0}%", usage.cache_share() * 100.0)),
+        ("From cache", text::cache_share(usage)),
         ("Cost", text::cost(usage)),
     ];
     html! { dl.totals { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } } }

@@ -1,15 +1,15 @@
 //! Work that children left in their worktrees: listed, read, then applied or discarded.
 
 use axum::Router;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::routing::get;
 use maud::{Markup, html};
-use octo_protocol::text::harmless;
+use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentId, AgentRow, WorktreeState};
 
 use super::fleet;
-use super::live::Frame;
-use crate::api::changes::{is_unapplied, patch, unapplied};
+use super::frame::Frame;
+use crate::api::changes::{Seen, fingerprint, patch};
 use crate::app::{App, Found};
 use crate::error::Result;
 use crate::reading::Reading;
@@ -26,26 +26,24 @@ pub fn routes() -> Router<App> {
 }
 
 pub fn draw(frame: &mut Frame, reading: &Reading) {
-    let card = |row: &AgentRow| {
-        let totals = match &row.worktree {
-            Some(WorktreeState::Changed(diffstat)) => diffstat.lines().last(),
-            _ => None,
-        };
+    let card = |row: &AgentRow, totals: &str| {
         html! {
             article.card.unapplied {
                 div.heading {
                     h3 { span { (fleet::label(row)) } }
-                    p.facts { span { (row.id) } span { (totals.unwrap_or("may hold changes")) } }
+                    p.facts { span { (row.id) } span { (totals) } }
                 }
                 (review_button(reading, row))
             }
         }
     };
-    frame.list("unapplied", unapplied(&reading.roster).map(|row| (row.id, card(row))));
+    let children = reading.roster.children().iter();
+    let cards = children.filter_map(|row| Some((row.id, card(row, text::unapplied(row)?))));
+    frame.list("unapplied", cards);
 }
 
 pub fn review_button(reading: &Reading, row: &AgentRow) -> Markup {
-    html! { @if is_unapplied(row) {
+    html! { @if text::unapplied(row).is_some() {
         button.review type="button" data-dialog={"/ui/s/" (reading.info.id) "/review/" (row.id)}
             aria-label={"Review the changes of " (row.id)} { "Review" }
     } }
@@ -57,7 +55,7 @@ pub fn tag(row: &AgentRow) -> Markup {
             WorktreeState::Applied => "applied",
             WorktreeState::Discarded => "discarded",
             WorktreeState::Unchanged => "no changes",
-            _ if is_unapplied(row) => "not applied",
+            _ if text::unapplied(row).is_some() => "not applied",
             _ => "worktree",
         } }
     } }
@@ -69,13 +67,16 @@ async fn review(
     Path((_, agent)): Path<(String, AgentId)>,
 ) -> Result<Markup> {
     app.blocking(move |app| {
+        let patch = patch(app, &info, agent)?;
+        let seen = fingerprint(&patch);
         let content = html! {
+            input type="hidden" name="fingerprint" value=(seen);
             p.aside { "Applying merges these into your files, all or none, and makes no commit. Undo takes it back." }
             // The focus starts here, so that a stray Enter applies nothing.
-            div.patch tabindex="0" role="region" aria-label="Changes" autofocus { (files(&patch(app, &info, agent)?)) }
+            div.patch tabindex="0" role="region" aria-label="Changes" autofocus { (files(&patch)) }
         };
         let buttons = html! {
-            button.danger type="button" data-dialog={"/ui/s/" (info.id) "/discard/" (agent)} { "Discard" }
+            button.danger type="button" data-dialog={"/ui/s/" (info.id) "/discard/" (agent) "?fingerprint=" (seen)} { "Discard" }
             button.primary { "Apply" }
         };
         let call = format!("POST /api/sessions/{}/agents/{agent}/apply", info.id);
@@ -94,7 +95,7 @@ fn files(patch: &str) -> Markup {
             details.detail open {
                 summary {
                     span.fold { (Icon::Chevron) }
-                    code { (harmless(name(head))) }
+                    code { (harmless(text::patched_file(head.lines().next().unwrap_or_default()))) }
                     span.subject { (harmless(&remarks(head))) }
                     (code::diff_size(hunks))
                 }
@@ -105,15 +106,6 @@ fn files(patch: &str) -> Markup {
         }
         @if patch.trim().is_empty() { p.empty { "Nothing is changed." } }
     }
-}
-
-/// Git names a file twice. The two differ for a rename, and then both are kept.
-fn name(head: &str) -> &str {
-    let both = head.lines().next().unwrap_or_default();
-    let once = both.split_at_checked(both.len() / 2).and_then(|(old, new)| {
-        old.strip_prefix("a/").filter(|old| new.strip_prefix(" b/") == Some(old))
-    });
-    once.unwrap_or(both)
 }
 
 /// What the hunks don't show: modes, renames, and that a file is new, deleted or binary.
@@ -127,9 +119,15 @@ fn remarks(head: &str) -> String {
     remarks.collect::<Vec<_>>().join(", ")
 }
 
-async fn discard(Found(info): Found, Path((_, agent)): Path<(String, AgentId)>) -> Markup {
-    let warning =
-        html! { p { "Its worktree is deleted with the work in it. This can't be undone." } };
+async fn discard(
+    Found(info): Found,
+    Path((_, agent)): Path<(String, AgentId)>,
+    Query(seen): Query<Seen>,
+) -> Markup {
+    let warning = html! {
+        @if let Some(seen) = seen.fingerprint { input type="hidden" name="fingerprint" value=(seen); }
+        p { "Its worktree is deleted with the work in it. This can't be undone." }
+    };
     let call = format!("POST /api/sessions/{}/agents/{agent}/discard", info.id);
     let button = html! { button.primary.danger { "Discard" } };
     dialog(&format!("Discard the changes of {agent}?"), &call, None, warning, button)

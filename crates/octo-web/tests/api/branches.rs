@@ -1,7 +1,7 @@
 use octo_testkit::{Call, Gate, Step, steps};
 use serde_json::json;
 
-use crate::world::{ROOT, World, texts};
+use crate::world::{KEY, ROOT, World, texts};
 
 #[tokio::test]
 async fn every_message_seeds_a_branch_that_can_go_on() {
@@ -67,4 +67,15 @@ async fn a_branch_from_another_programs_call_has_that_calls_result() {
     let branch = format!("sessions/{}/branch", session.id());
     let copy = world.get(&world.make(&branch, json!({"message_id": 0})).await).await;
     assert!(copy["messages"][0]["result"].to_string().contains("REPORT"), "{copy}");
+}
+
+#[tokio::test]
+async fn a_branchs_title_holds_no_key() {
+    let world = World::new().await;
+    let source = world.start().await;
+    world.settled(&source).await;
+    let edit = json!({"message_id": 0, "text": format!("Try {KEY}")});
+    let branch = world.settled(&world.make(&format!("{source}/branch"), edit).await).await;
+    let title = branch["title"].as_str().unwrap();
+    assert!(title.starts_with("Try ") && !title.contains(KEY), "{title}");
 }

@@ -16,6 +16,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
 pub const ROOT: &str = "ROOT-TASK";
+pub const KEY: &str = "scripted-model-key";
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct World {
@@ -39,7 +40,10 @@ impl Host for Scripted {
         Ok(Settings {
             places: Places::discover(cwd, &self.home, None).unwrap(),
             providers: self.providers.clone(),
-            tools: octo_tools::Settings::new(Arc::new(octo_sandbox::Sandbox::new())),
+            tools: octo_tools::Settings {
+                secrets: self.providers.keys(),
+                ..octo_tools::Settings::new(Arc::new(octo_sandbox::Sandbox::new()))
+            },
             aliases: BTreeMap::new(),
             max_sub_agents: 16,
             token_budget: None,
@@ -53,7 +57,7 @@ impl World {
         #[allow(deprecated, reason = "the client needs a provider, though it speaks no TLS here")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let (model, scratch) = (ScriptedModel::new(), Scratch::new());
-        let keys = HashMap::from([("ANTHROPIC_API_KEY".into(), "scripted-model-key".into())]);
+        let keys = HashMap::from([("ANTHROPIC_API_KEY".into(), KEY.into())]);
         let providers = Providers::new(keys, BTreeMap::new(), BTreeMap::new(), model.transport());
         let host = Scripted { home: scratch.home.clone(), providers: Arc::new(providers) };
         let store = Store::open(&scratch.home.join(".octo")).unwrap();
