@@ -1,6 +1,6 @@
 //! How a session's children relate: to the workflows that started them, and to the project.
 
-use octo_protocol::{AgentId, AgentRow, Roster, WorktreeState};
+use octo_protocol::{AgentId, AgentRow, Roster, text};
 
 /// Sorts by id, but with a workflow's agents right after it.
 pub fn rank(child: &AgentRow) -> (AgentId, AgentId) {
@@ -20,21 +20,7 @@ pub fn leader<'a>(roster: &'a Roster, child: &'a AgentRow) -> &'a AgentRow {
     workflow.filter(|workflow| workflow.status.is_active()).unwrap_or(child)
 }
 
-/// What a child's worktree holds, if it still has one.
-pub fn diffstat(child: &AgentRow) -> Option<&str> {
-    match child.worktree.as_ref()? {
-        WorktreeState::Changed(stat) => Some(stat),
-        WorktreeState::Open => Some("changes not yet counted"),
-        _ => None,
-    }
-}
-
-pub fn totals(diffstat: &str) -> &str {
-    diffstat.lines().next_back().unwrap_or_default()
-}
-
-/// The children at rest that still have a worktree, each with its diffstat.
+/// The children whose work is not applied, each with its totals.
 pub fn unapplied(roster: &Roster) -> impl Iterator<Item = (&AgentRow, &str)> {
-    let at_rest = roster.children().iter().filter(|child| !child.status.is_active());
-    at_rest.filter_map(|child| Some((child, diffstat(child)?)))
+    roster.children().iter().filter_map(|child| Some((child, text::unapplied(child)?)))
 }

@@ -22,13 +22,12 @@ use octo_engine::{EngineError, Session, Settings};
 use octo_protocol::ModelId;
 use octo_store::{SessionInfo, Store};
 use tokio::runtime::Handle;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::app::Message;
 use crate::panics::Panics;
 
-/// How long a signal waits for a UI that may be stuck on a terminal that takes no output.
+/// How long a stop waits for a UI that may be stuck on a terminal that takes no output.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// How sessions are set up, which depends on flags and configuration that the UI never sees.
@@ -38,7 +37,7 @@ pub trait Host: Send {
     -> Result<(Settings, ModelId), EngineError>;
 
     /// Called once for each session that the UI drives, before anything runs in it.
-    fn opened(&self, _session: &Session, _settings: &Settings) -> Result<(), EngineError> {
+    fn opened(&self, _session: &Session) -> Result<(), EngineError> {
         Ok(())
     }
 }
@@ -59,7 +58,7 @@ pub struct Launch {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Ending {
     Quit,
-    /// By a signal, or because the terminal went away.
+    /// By `stop`, or because the terminal went away.
     Interrupted,
 }
 
@@ -73,10 +72,10 @@ pub enum Error {
     Crashed(String),
 }
 
-/// Runs until the user leaves. Agents run on the caller's runtime, which this does not block.
-pub async fn run(launch: Launch) -> Result<Ending, Error> {
+/// Runs until the user leaves, or `stop`. Agents run on the caller's runtime, which this does not
+/// block.
+pub async fn run(launch: Launch, stop: impl Future<Output = ()>) -> Result<Ending, Error> {
     let (mailbox, inbox) = mpsc::unbounded_channel();
-    let signalled = ending_signal()?;
     let panics = Panics::catch(mailbox.clone());
 
     let (runtime, own_mailbox) = (Handle::current(), mailbox.clone());
@@ -86,7 +85,7 @@ pub async fn run(launch: Launch) -> Result<Ending, Error> {
 
     let ended = tokio::select! {
         ended = &mut finished => ended,
-        () = signalled => {
+        () = stop => {
             let _ = mailbox.send(Message::Interrupted);
             tokio::time::timeout(GRACE, finished).await.unwrap_or_else(|_| {
                 let _ = crossterm::terminal::disable_raw_mode();
@@ -95,18 +94,4 @@ pub async fn run(launch: Launch) -> Result<Ending, Error> {
         }
     };
     ended.unwrap_or_else(|_| Err(Error::Crashed(panics.last())))
-}
-
-fn ending_signal() -> io::Result<impl Future<Output = ()>> {
-    let kinds = [
-        SignalKind::interrupt(),
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-        SignalKind::quit(),
-    ];
-    let mut signals = kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>()?;
-    Ok(std::future::poll_fn(move |context| {
-        let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
-        if came { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
-    }))
 }

@@ -24,6 +24,8 @@ pub struct Link {
     pub watched: Option<Transcript>,
     /// When the session last went from rest to work.
     pub busy_since_ms: u64,
+    /// What `/diff` last showed of each child's worktree.
+    pub shown_patches: HashMap<AgentId, String>,
     /// Each child's reply under way, which the store lacks, for whoever starts to watch it.
     streams: HashMap<AgentId, Transcript>,
     feed: Feed,
@@ -42,10 +44,10 @@ impl Link {
         let settings = Settings { attended: true, ..settings };
         let (catalog, mode) = (Catalog::new(settings.places.clone()), settings.tools.mode);
         let session = match stored {
-            Some(info) => Session::open(settings.clone(), &launch.store, info).await?,
-            None => Session::create(settings.clone(), &launch.store, model.clone()).await?,
+            Some(info) => Session::open(settings, &launch.store, info).await?,
+            None => Session::create(settings, &launch.store, model.clone()).await?,
         };
-        launch.host.opened(&session, &settings)?;
+        launch.host.opened(&session)?;
         if stored.is_some() && session.model() != model {
             session
                 .send(Command::SetModel { provider: Some(model.provider), model: model.model })
@@ -58,7 +60,7 @@ impl Link {
         };
         let (commands, queue) = mpsc::unbounded_channel();
         let sending = tokio::spawn(send_in_order(session.clone(), queue, mailbox));
-        let (watched, busy_since_ms, streams) = Default::default();
+        let (watched, busy_since_ms, shown_patches, streams) = Default::default();
         Ok(Self {
             session,
             catalog,
@@ -67,6 +69,7 @@ impl Link {
             root,
             watched,
             busy_since_ms,
+            shown_patches,
             streams,
             feed,
             commands,

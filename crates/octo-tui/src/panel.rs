@@ -211,8 +211,8 @@ impl Panel<'_> {
             span("waits for your answer", WARN)
         } else if child.is_workflow && child.status == Status::Running {
             span(child.activity(), ACCENT)
-        } else if let (Status::Completed, Some(stat)) = (child.status, family::diffstat(child)) {
-            span(format!("not applied: {}", family::totals(stat)), WARN)
+        } else if let (Status::Completed, Some(totals)) = (child.status, text::unapplied(child)) {
+            span(format!("not applied: {totals}"), WARN)
         } else if child.status == Status::Running && idle >= IDLE_MS {
             span(format!("idle {} · {}", seconds(idle), child.activity()), DIM)
         } else {

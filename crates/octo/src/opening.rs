@@ -42,14 +42,12 @@ pub async fn open_adjusted(
             settings.places.cwd.display()
         ));
     }
-    let provider = settings.providers.get(&model.provider).map_err(usage)?;
+    let addressed = setup.addressed(&settings.providers, &model)?;
     let session = match &stored {
         Some(stored) => Session::open(settings, store, stored).await?,
         None => Session::create(settings, store, model.clone()).await?,
     };
-    if setup.flags.base_url.is_some() {
-        setup::remember_address(store, session.id(), &provider)?;
-    }
+    setup::remember_address(store, session.id(), addressed.as_deref())?;
     session.warnings().iter().for_each(note);
     if stored.is_some() {
         session

@@ -2,8 +2,10 @@
 
 use std::env;
 
+use rustix::process::Signal;
+use tokio::signal::unix::{SignalKind, signal};
+
 use crate::exit::{Exit, usage};
-use crate::signals;
 
 pub fn refuse_inside_child() -> anyhow::Result<()> {
     if env::var_os(octo_tools::CHILD_MARKER).is_some() {
@@ -18,7 +20,8 @@ pub fn refuse_inside_child() -> anyhow::Result<()> {
 pub fn on_runtime(work: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let exit = runtime.block_on(async {
-        signals::survive_file_size_limit()?;
+        // Turns a write past `ulimit -f` from a silent death into an error that the store explains.
+        drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
         work.await
     });
     // A search or a write to a full pipe may still hold a thread, and must not hold the exit.

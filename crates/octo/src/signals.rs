@@ -17,6 +17,12 @@ impl Signals {
         kinds.map(signal).collect::<io::Result<_>>().map(Self)
     }
 
+    /// For a front end that has the terminal to put right, which SIGQUIT's usual end would not do.
+    pub fn and_quit(mut self) -> io::Result<Self> {
+        self.0.push(signal(SignalKind::quit())?);
+        Ok(self)
+    }
+
     pub async fn next(&mut self) {
         poll_fn(|context| {
             let arrived = self.0.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
@@ -34,9 +40,4 @@ fn hangup_is_ignored() -> bool {
         u128::from_str_radix(mask.trim(), 16).ok()
     });
     ignored.map_or(!io::stderr().is_terminal(), |mask| mask & 1 << (Number::HUP.as_raw() - 1) != 0)
-}
-
-/// Turns a write past `ulimit -f` from a silent death into an error that the store explains.
-pub fn survive_file_size_limit() -> io::Result<()> {
-    signal(SignalKind::from_raw(Number::XFSZ.as_raw())).map(drop)
 }

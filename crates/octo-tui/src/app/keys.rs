@@ -8,8 +8,6 @@ use octo_protocol::{AgentId, Answer, Command};
 use super::{App, Doubt, Message, View};
 use crate::composer::{Paths, Wish, history};
 use crate::dialog::{Dialog, Reaction, Topic};
-use crate::pager::Pager;
-use crate::render::item::Detail;
 use crate::{Ending, commands, family};
 
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
@@ -71,7 +69,7 @@ impl App {
                 self.link.send(Command::Promote { agent });
             }
             (Some('c'), CONTROL, _) if has_draft => {
-                self.composer.history.add(&self.composer.editor.text());
+                self.composer.keep_draft();
                 self.composer.set("");
             }
             (Some('c'), CONTROL, _) => {
@@ -183,9 +181,7 @@ impl App {
         if commands::is_command(&text) {
             self.close_overlay();
             // That brings back the root's draft, which a command may replace.
-            if !self.composer.editor.is_empty() {
-                self.composer.history.add(&self.composer.editor.text());
-            }
+            self.composer.keep_draft();
             commands::run(self, &text, doubt).await;
         } else if self.must_ask_about_servers() {
             self.held.push(text);
@@ -200,55 +196,6 @@ impl App {
         if self.link.watched.is_none() {
             self.view = View::Conversation;
         }
-    }
-
-    /// The child that is watched or selected.
-    pub(super) fn chosen_child(&self) -> Option<AgentId> {
-        match self.view {
-            View::Panel(agent) => Some(agent),
-            _ => self.link.watched.as_ref().map(|watched| watched.agent()),
-        }
-    }
-
-    fn open_panel(&mut self) {
-        let children = self.link.roster.children();
-        let first = children.iter().find(|child| child.status.is_active()).or(children.last());
-        if let Some(agent) = self.chosen_child().or(first.map(|child| child.id)) {
-            self.close_overlay();
-            self.view = View::Panel(agent);
-        }
-    }
-
-    pub async fn watch(&mut self, agent: AgentId) {
-        let from_root = self.link.watched.is_none();
-        if let Err(error) = self.link.watch(agent).await {
-            return self.problem(&error.to_string());
-        } else if from_root {
-            self.root_draft = self.composer.editor.text();
-            self.composer.set("");
-        }
-        self.view = View::Overlay(Pager::new(Detail::Compact));
-    }
-
-    fn close_overlay(&mut self) {
-        if self.link.watched.take().is_some() {
-            // What was meant for the child must not go to the root, but can be recalled.
-            if !self.composer.editor.is_empty() {
-                self.composer.history.add(&self.composer.editor.text());
-            }
-            self.composer.set(&std::mem::take(&mut self.root_draft));
-        }
-        self.view = View::Conversation;
-    }
-
-    fn toggle_detail(&mut self) {
-        self.view = match &self.view {
-            View::Overlay(_) if self.link.watched.is_none() => View::Conversation,
-            View::Overlay(pager) if pager.detail() == Detail::Full => {
-                View::Overlay(Pager::new(Detail::Compact))
-            }
-            _ => View::Overlay(Pager::new(Detail::Full)),
-        };
     }
 
     pub fn is_at_rest(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The UI's state, and the loop that feeds it keys and events and paints it.
 
 mod keys;
+mod navigation;
 mod questions;
 mod sessions;
 mod status;

@@ -34,16 +34,18 @@ pub fn list(app: &mut App) -> Outcome {
 }
 
 pub fn offer_worktrees(app: &mut App, command: &str) -> Outcome {
-    let choices = family::unapplied(&app.link.roster).map(|(child, stat)| Choice {
+    let choices = family::unapplied(&app.link.roster).map(|(child, totals)| Choice {
         label: format!("{} {}", child.id, child.label),
-        detail: family::totals(stat).into(),
+        detail: totals.into(),
         text: format!("{command} {}", child.id),
     });
     Ok(offer(app, &format!("{command} "), choices.collect(), NONE_UNAPPLIED)?)
 }
 
 pub async fn show(app: &mut App, id: &str) -> Outcome {
-    let (agent, _) = worktree_of(app, id)?;
+    let agent = id.parse()?;
+    let row = app.link.roster.get(agent);
+    row.and_then(|row| row.worktree.as_ref()).filter(|it| it.exists()).ok_or(none_of(agent))?;
     let patch = app.link.session.worktree_diff(agent).await?;
     let shown: String = patch.split_inclusive('\n').take(PATCH_LINES).collect();
     let mut lines = diff::rows(&shown, app.size.width);
@@ -57,23 +59,22 @@ pub async fn show(app: &mut App, id: &str) -> Outcome {
     };
     lines.extend(item::note(&ending, app.size.width));
     app.print(lines);
+    app.link.shown_patches.insert(agent, patch);
     Ok(())
 }
 
 pub async fn apply(app: &mut App, id: &str) -> Outcome {
-    let (agent, stat) = worktree_of(app, id)?;
-    app.link.session.send(Command::Apply { agent }).await?;
-    app.link.catch_up().await;
+    let (agent, stat) = worktree_of(app, id).await?;
+    close(app, agent, Command::Apply { agent }).await?;
     report(app, &format!("Applied the changes of {agent}: {stat}\n/undo takes this back"));
     Ok(())
 }
 
 pub async fn discard(app: &mut App, id: &str, doubt: Option<Doubt>) -> Outcome {
-    let (agent, stat) = worktree_of(app, id)?;
+    let (agent, stat) = worktree_of(app, id).await?;
     let warning = format!("enter again deletes the work of {agent} for good ({stat})");
     if app.is_sure(Doubt::Discard(agent), doubt, warning) {
-        app.link.session.send(Command::Discard { agent }).await?;
-        app.link.catch_up().await;
+        close(app, agent, Command::Discard { agent }).await?;
         report(app, &format!("Discarded the worktree of {agent}"));
     } else {
         app.composer.set(&format!("/discard {agent}"));
@@ -81,12 +82,32 @@ pub async fn discard(app: &mut App, id: &str, doubt: Option<Doubt>) -> Outcome {
     Ok(())
 }
 
-/// The child with this id, and the totals of its unapplied work.
-fn worktree_of(app: &App, id: &str) -> Result<(AgentId, String), Box<dyn std::error::Error>> {
+/// The child with this id, and the totals of its unapplied work, which must be as `/diff` last
+/// showed it.
+async fn worktree_of(app: &App, id: &str) -> Result<(AgentId, String), Box<dyn std::error::Error>> {
     let agent: AgentId = id.parse()?;
-    let stat = app.link.roster.get(agent).and_then(family::diffstat);
-    let stat = stat.ok_or(format!("{agent} has no unapplied worktree; /worktrees lists them"))?;
-    Ok((agent, family::totals(stat).into()))
+    let row = app.link.roster.get(agent).ok_or(none_of(agent))?;
+    if row.status.is_active() {
+        return Err(format!("{agent} is still at work. Wait for it, or kill it").into());
+    }
+    let totals = text::unapplied(row).ok_or(none_of(agent))?.into();
+    if let Some(shown) = app.link.shown_patches.get(&agent)
+        && *shown != app.link.session.worktree_diff(agent).await?
+    {
+        return Err(format!("its work has changed since /diff showed it. See /diff {agent}").into());
+    }
+    Ok((agent, totals))
+}
+
+fn none_of(agent: AgentId) -> String {
+    format!("{agent} has no unapplied worktree; /worktrees lists them")
+}
+
+async fn close(app: &mut App, agent: AgentId, command: Command) -> Outcome {
+    app.link.session.send(command).await?;
+    app.link.shown_patches.remove(&agent);
+    app.link.catch_up().await;
+    Ok(())
 }
 
 fn report(app: &mut App, text: &str) {

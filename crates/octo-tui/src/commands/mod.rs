@@ -3,7 +3,7 @@
 mod changes;
 mod reports;
 
-use octo_protocol::{AgentId, Command, now_ms, text};
+use octo_protocol::{AgentId, Command, text};
 use octo_store::SessionInfo;
 
 use crate::Ending;
@@ -137,8 +137,8 @@ fn offer_sessions(app: &mut App) -> Outcome {
         stored.iter().filter(|info| info.id != app.link.session.id()).map(|info| Choice {
             label: text::one_line(&info.title, 80),
             detail: format!(
-                "{} ago · {} · {}",
-                age(now_ms().saturating_sub(info.updated_ms)),
+                "{} · {} · {}",
+                text::age(info.updated_ms),
                 text::count(info.summary.children as usize, "agent"),
                 info.summary.status
             ),
@@ -158,12 +158,4 @@ fn offer(
     }
     app.composer.offer(command, choices);
     Ok(())
-}
-
-fn age(ms: u64) -> String {
-    match ms / 60_000 {
-        minutes @ ..60 => format!("{minutes}m"),
-        minutes @ 60..1440 => format!("{}h", minutes / 60),
-        minutes => format!("{}d", minutes / 1440),
-    }
 }

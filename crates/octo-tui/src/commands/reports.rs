@@ -72,12 +72,12 @@ pub fn agent_types(catalog: &Catalog, width: usize) -> Vec<Line> {
 }
 
 pub fn worktrees(roster: &Roster, width: usize) -> Vec<Line> {
-    let rows = family::unapplied(roster).map(|(child, stat)| {
+    let rows = family::unapplied(roster).map(|(child, totals)| {
         [
             (child.id.to_string(), CODE),
             (child.label.clone(), PLAIN),
             (child.status.to_string(), DIM),
-            (family::totals(stat).into(), PLAIN),
+            (totals.into(), PLAIN),
         ]
     });
     table(["Agent", "Task", "Status", "Not applied"], 0, rows, width)
@@ -85,12 +85,11 @@ pub fn worktrees(roster: &Roster, width: usize) -> Vec<Line> {
 
 pub fn cost(roster: &Roster, width: usize) -> Vec<Line> {
     let row = |who: String, model: &str, usage: &Usage, style| {
-        let cached = format!("{:.0}%", 100.0 * usage.cache_share());
         [
             who,
             model.into(),
             text::tokens(usage.sent()),
-            cached,
+            text::cache_share(usage),
             text::tokens(usage.output_tokens),
             text::cost(usage),
         ]

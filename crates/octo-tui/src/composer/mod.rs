@@ -48,6 +48,13 @@ impl Composer {
         self.close_menu();
     }
 
+    /// Lets the arrow keys bring back a draft that is about to be replaced.
+    pub fn keep_draft(&mut self) {
+        if !self.editor.is_empty() {
+            self.history.add(&self.editor.text());
+        }
+    }
+
     /// Puts back a text that could not be sent, without losing what has been typed since.
     pub fn give_back(&mut self, text: &str) {
         let since = self.editor.text();

@@ -32,7 +32,7 @@ pub fn rows(item: &CallItem, detail: Detail, width: usize) -> Vec<Line> {
             } else if detail == Detail::Full {
                 body = wrap::text(&result.text, PLAIN, inner);
             } else if delegates {
-                body = report(&result.text, detail, inner);
+                body = report(without_advice(&result.text), detail, inner);
             } else if item.call.name.starts_with("terminal") {
                 body = ending(&result.text, inner);
             } else {
@@ -59,6 +59,12 @@ pub fn report(text: &str, detail: Detail, width: usize) -> Vec<Line> {
         shorten(wrap::words(&super::styled(one, style), width), detail.most(OUTPUT_ROWS))
     });
     rows.collect()
+}
+
+/// The one line about a child in the background goes on to tell the model how its report comes.
+fn without_advice(result: &str) -> &str {
+    let parts = result.split_once(" Its report ").filter(|_| !result.contains('\n'));
+    parts.map_or(result, |(news, _)| news)
 }
 
 /// A command says how it went at the end.

@@ -1,5 +1,7 @@
 //! Unified hunks, with line numbers and colours.
 
+use octo_protocol::text::patched_file;
+
 use super::style::{BAD, BOLD, DIM, GOOD, PLAIN};
 use super::{Line, Span, span, styled, wrap};
 
@@ -11,7 +13,7 @@ pub fn rows(diff: &str, width: usize) -> Vec<Line> {
     for text in diff.lines() {
         if let Some(paths) = text.strip_prefix("diff --git ") {
             numbered.extend((!numbered.is_empty()).then(|| (None, Line::default())));
-            numbered.push((None, styled(file_name(paths), BOLD)));
+            numbered.push((None, styled(patched_file(paths), BOLD)));
             (in_header, after_hunk) = (true, false);
             continue;
         } else if in_header && ["index ", "--- ", "+++ "].iter().any(|it| text.starts_with(it)) {
@@ -48,12 +50,6 @@ pub fn tally(diff: &str) -> [Span; 2] {
         let count = diff.lines().filter(|text| text.starts_with(sign)).count();
         span(format!(" {sign}{count}"), style)
     })
-}
-
-/// "x" for "a/x b/x". Any other pair stays as it is.
-fn file_name(paths: &str) -> &str {
-    let halves = paths.strip_prefix("a/").and_then(|paths| paths.split_once(" b/"));
-    halves.filter(|(old, new)| old == new).map_or(paths, |(_, new)| new)
 }
 
 fn hunk_starts(header: &str) -> Option<(u64, u64)> {

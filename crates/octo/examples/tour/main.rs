@@ -5,6 +5,8 @@
 mod pace;
 mod project;
 mod scenario;
+#[path = "../../src/signals.rs"]
+mod signals;
 mod stage;
 mod terminal;
 mod web;
@@ -19,6 +21,8 @@ fn main() -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let stage = stage::Stage::new()?;
-        if in_browser { web::run(&stage).await } else { terminal::run(&stage).await }
+        let mut signals = signals::Signals::listen()?.and_quit()?;
+        let stop = signals.next();
+        if in_browser { web::run(&stage, stop).await } else { terminal::run(&stage, stop).await }
     })
 }

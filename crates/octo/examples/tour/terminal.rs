@@ -24,7 +24,7 @@ impl Host for Tour {
     }
 }
 
-pub async fn run(stage: &Stage) -> anyhow::Result<()> {
+pub async fn run(stage: &Stage, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     anyhow::ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the tour needs a terminal"
@@ -37,6 +37,6 @@ pub async fn run(stage: &Stage) -> anyhow::Result<()> {
         draft: scenario::PROMPT.into(),
         resume_command: None,
     };
-    octo_tui::run(launch).await?;
+    octo_tui::run(launch, stop).await?;
     Ok(())
 }

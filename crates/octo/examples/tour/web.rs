@@ -20,11 +20,11 @@ impl Host for Tour {
     }
 }
 
-pub async fn run(stage: &Stage) -> anyhow::Result<()> {
+pub async fn run(stage: &Stage, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let (store, model) = (stage.store.clone(), stage.model.clone());
     let host = Tour(stage.settings.clone());
     let server = Server::bind(host, store, model, stage.project().into(), None).await?;
     println!("{}", server.url());
     eprintln!("Open that address, and send the prompt that waits there. Ctrl+C ends the tour.");
-    Ok(server.run(async { drop(tokio::signal::ctrl_c().await) }).await?)
+    Ok(server.run(stop).await?)
 }

@@ -24,8 +24,7 @@ async fn serve(mut setup: Setup, port: Option<u16>) -> anyhow::Result<Exit> {
     setup.make_ready(&Choices::default()).await?;
     let (cwd, store) = (setup.places.cwd.clone(), Store::open(&setup.places.octo_home)?);
     let (Settings { providers, .. }, model) = setup.settings(&Choices::default())?;
-    let provider = providers.get(&model.provider).map_err(usage)?;
-    let addressed = setup.flags.base_url.is_some().then_some(provider);
+    let addressed = setup.addressed(&providers, &model)?;
     let host = Sessions { setup: setup.into(), store: store.clone(), providers, addressed };
     let server = Server::bind(host, store, model, cwd, port).await.map_err(usage)?;
     let mut signals = Signals::listen()?;
@@ -76,7 +75,6 @@ impl Host for Sessions {
     }
 
     fn driving(&self, session: &str) -> Result<(), EngineError> {
-        let remember = |provider| setup::remember_address(&self.store, session, provider);
-        self.addressed.as_deref().map_or(Ok(()), remember).map_err(unusable)
+        setup::remember_address(&self.store, session, self.addressed.as_deref()).map_err(unusable)
     }
 }

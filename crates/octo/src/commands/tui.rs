@@ -1,10 +1,11 @@
 //! `octo` with no prompt, on a terminal: the terminal UI.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 
 use octo_catalog::Places;
 use octo_engine::{EngineError, Session, Settings};
-use octo_protocol::ModelId;
+use octo_model::{ModelId, Provider};
 use octo_store::{SessionInfo, Store};
 use octo_tui::{Ending, Host, Launch};
 
@@ -12,6 +13,7 @@ use crate::cli::Run;
 use crate::exit::{Exit, unusable, usage};
 use crate::opening::{make_ready, settings_of, stored_session};
 use crate::setup::{self, Setup};
+use crate::signals::Signals;
 
 /// A JSON format asks for a headless run even on a terminal.
 pub fn is_wanted(request: &Run, setup: &Setup) -> bool {
@@ -29,14 +31,20 @@ pub async fn run(mut setup: Setup, request: &Run) -> anyhow::Result<Exit> {
     let session = stored_session(&store, request, &setup.places)?;
     make_ready(session.as_ref(), &mut setup, &store).await?;
     let launch = Launch {
-        host: Box::new(Configured { here: setup.places.clone(), setup, store: store.clone() }),
+        host: Box::new(Configured {
+            here: setup.places.clone(),
+            setup,
+            store: store.clone(),
+            addressed: None,
+        }),
         store,
         session,
         notes: Vec::new(),
         draft: String::new(),
         resume_command: Some("octo --resume".into()),
     };
-    match octo_tui::run(launch).await {
+    let mut signals = Signals::listen()?.and_quit()?;
+    match octo_tui::run(launch, signals.next()).await {
         Ok(Ending::Quit) => Ok(Exit::Success),
         Ok(Ending::Interrupted) => Ok(Exit::Interrupted),
         Err(octo_tui::Error::Engine(error)) => Err(error.into()),
@@ -50,6 +58,8 @@ struct Configured {
     store: Store,
     /// Where new sessions start.
     here: Places,
+    /// For the session that was prepared last: the provider whose address came from `--base-url`.
+    addressed: Option<Arc<Provider>>,
 }
 
 impl Host for Configured {
@@ -58,15 +68,14 @@ impl Host for Configured {
         stored: Option<&SessionInfo>,
     ) -> Result<(Settings, ModelId), EngineError> {
         self.setup.places = self.here.clone();
-        settings_of(stored, &mut self.setup, &self.store).map_err(unusable)
+        let (settings, model) =
+            settings_of(stored, &mut self.setup, &self.store).map_err(unusable)?;
+        self.addressed = self.setup.addressed(&settings.providers, &model).map_err(unusable)?;
+        Ok((settings, model))
     }
 
-    fn opened(&self, session: &Session, settings: &Settings) -> Result<(), EngineError> {
-        if self.setup.flags.base_url.is_none() {
-            return Ok(());
-        }
-        let provider = settings.providers.get(&session.model().provider);
-        let provider = provider.map_err(|error| unusable(error.into()))?;
-        setup::remember_address(&self.store, session.id(), &provider).map_err(unusable)
+    fn opened(&self, session: &Session) -> Result<(), EngineError> {
+        setup::remember_address(&self.store, session.id(), self.addressed.as_deref())
+            .map_err(unusable)
     }
 }

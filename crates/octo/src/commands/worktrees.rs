@@ -1,6 +1,7 @@
 //! `octo worktrees`: the work that children did in worktrees, and that nobody has applied.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Subcommand;
@@ -9,6 +10,7 @@ use octo_model::{HttpTransport, Providers};
 use octo_protocol::{Command, text};
 use octo_snapshot::{Snapshots, Worktree};
 use octo_store::{Store, StoreError};
+use octo_tools::Workspace;
 
 use crate::exit::{Exit, usage};
 use crate::output::{Stdout, note};
@@ -99,8 +101,9 @@ async fn close(
     let store = Store::open(&setup.places.octo_home)?;
     match worktree_owner(name).map(|(session, agent)| (store.find(session), agent)) {
         Some((Err(StoreError::NoSession(_)), _)) | None if apply => {
+            let workspace = Workspace::new(setup.tools()?, setup.places.clone(), PathBuf::new());
             snapshots.begin_turn(name, &format!("apply {name}"))?;
-            let applied = worktree.apply(&|_| true);
+            let applied = worktree.apply(&|path| workspace.may_apply(&[path.into()]).is_ok());
             snapshots.end_turn(name).and(applied)?;
         }
         Some((Err(StoreError::NoSession(_)), _)) | None => worktree.discard()?,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use octo_catalog::Places;
 use octo_engine::{DEFAULT_MAX_SUB_AGENTS, Settings};
-use octo_model::{ModelId, Providers};
+use octo_model::{ModelId, Provider, Providers};
 use octo_protocol::PermissionMode;
 use octo_sandbox::{Level, Sandbox};
 
@@ -82,6 +82,16 @@ impl Setup {
     /// The root's model, and the providers with the addresses that a run would use.
     pub fn root_model(&self, session: &Choices) -> anyhow::Result<(Providers, ModelId)> {
         model::choose(self, session)
+    }
+
+    /// The provider of the root's model, if `--base-url` gave its address.
+    pub fn addressed(
+        &self,
+        providers: &Providers,
+        model: &ModelId,
+    ) -> anyhow::Result<Option<Arc<Provider>>> {
+        let provider = providers.get(&model.provider).map_err(usage)?;
+        Ok(self.flags.base_url.is_some().then_some(provider))
     }
 
     /// A session's settings, and its root's model. A front end that can ask sets `attended`.

@@ -34,7 +34,12 @@ pub fn recall(store: &Store, session: &str) -> anyhow::Result<Choices> {
 }
 
 /// Keeps the address without the parts that may hold a secret.
-pub fn remember_address(store: &Store, session: &str, provider: &Provider) -> anyhow::Result<()> {
+pub fn remember_address(
+    store: &Store,
+    session: &str,
+    addressed: Option<&Provider>,
+) -> anyhow::Result<()> {
+    let Some(provider) = addressed else { return Ok(()) };
     let file = address_file(store, session, provider.name());
     let draft = file.with_added_extension("new");
     let write = || -> io::Result<()> {

@@ -53,6 +53,9 @@ async fn unapplied_work_is_listed_shown_applied_and_discarded_without_a_key() {
     world.ok(&["--continue", "more"]).await;
     assert_has(&world.model.last(ROOT).news(), &["Applied the changes of agent_1"]);
     world.ok(&["sessions", "delete", &id]).await;
+    world.configure("[permissions]\ndeny = [\"write_file(THREE.txt)\"]");
+    worktrees(&["apply", "agent_3"]).await.expect_error(1, &["THREE.txt"]);
+    world.configure("");
     worktrees(&["apply", "agent_3"]).await.expect(0);
     assert_eq!(world.scratch.git(&["status", "--short"]), "?? ONE.txt\n?? THREE.txt\n");
     assert_eq!(world.scratch.git(&["ls-files", "--stage"]), index);

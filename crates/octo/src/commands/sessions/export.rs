@@ -82,9 +82,7 @@ fn inline(text: &str) -> String {
 fn block(passage: &Passage) -> String {
     let body = passage.body.trim_end();
     if passage.verbatim {
-        let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        format!("{fence}\n{body}\n{fence}")
+        text::fenced("", body)
     } else {
         let lines = body.lines().flat_map(|line| line.split('\r'));
         lines.map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")

@@ -7,8 +7,7 @@ mod show;
 use std::path::Path;
 
 use clap::Subcommand;
-use octo_protocol::text::{self, count};
-use octo_protocol::{AgentId, Entry, Record, Roster, Transcript, Usage, now_ms};
+use octo_protocol::{AgentId, Entry, Record, Roster, Transcript, Usage, text};
 use octo_store::{Selection, SessionInfo, Store, StoreError};
 
 use crate::exit::{Exit, usage};
@@ -87,7 +86,7 @@ fn list(
         let folder = Path::new(&session.cwd).file_name().unwrap_or_default().display();
         [
             session.id.clone(),
-            age(session.updated_ms),
+            text::age(session.updated_ms),
             summary.status.to_string(),
             summary.model.clone(),
             summary.children.to_string(),
@@ -124,19 +123,6 @@ fn delete(out: &mut Stdout, store: &Store, ids: &[String]) -> anyhow::Result<()>
     Ok(())
 }
 
-fn age(at_ms: u64) -> String {
-    match now_ms().saturating_sub(at_ms) as usize / 60_000 {
-        0 => "just now".into(),
-        minutes @ ..60 => format!("{minutes} min ago"),
-        minutes @ ..2880 => format!("{} ago", count(minutes / 60, "hour")),
-        minutes => format!("{} ago", count(minutes / 1440, "day")),
-    }
-}
-
-fn cache_share(usage: &Usage) -> String {
-    format!("{:.0}%", 100.0 * usage.cache_share())
-}
-
 /// A session's facts, each after its name.
 fn facts(session: &SessionInfo) -> [(&'static str, String); 4] {
     let started = std::time::UNIX_EPOCH + std::time::Duration::from_millis(session.created_ms);
@@ -150,7 +136,7 @@ fn facts(session: &SessionInfo) -> [(&'static str, String); 4] {
 
 fn spending(usage: &Usage) -> String {
     let [sent, written] = [usage.sent(), usage.output_tokens].map(text::tokens);
-    let (cached, cost) = (cache_share(usage), text::cost(usage));
+    let (cached, cost) = (text::cache_share(usage), text::cost(usage));
     format!("{sent} tokens in ({cached} cached), {written} out, {cost}")
 }
 

@@ -8,7 +8,7 @@ use octo_store::{SessionInfo, Store};
 use serde_json::json;
 
 use super::passage::{Passage, passages};
-use super::{cache_share, facts, roster, transcript};
+use super::{facts, roster, transcript};
 use crate::exit::usage;
 use crate::output::Stdout;
 use crate::table;
@@ -57,7 +57,7 @@ fn cells(row: &AgentRow) -> [String; 10] {
         row.status.to_string(),
         row.calls.to_string(),
         text::tokens(row.usage.total()),
-        cache_share(&row.usage),
+        text::cache_share(&row.usage),
         text::cost(&row.usage),
         text::duration(row.elapsed_ms(now_ms())),
         row.label.clone(),

@@ -17,7 +17,8 @@ async fn either_key_moves_a_child_to_the_background_without_restarting_it() {
         ui.say(ROOT);
         ui.shows(&["agent_1", hint]).await;
         ui.press(key);
-        ui.shows(&["FREE", " bg "]).await;
+        let shown = ui.shows(&["FREE", " bg ", "agent_1 was moved to the background"]).await;
+        assert_lacks(&shown, &["Its report", "poll"]);
         gate.open();
         ui.shows(&["agent_1 reports", "GOT-IT"]).await;
         assert_has(&world.model.last(ROOT).said(), &["REPORT"]);

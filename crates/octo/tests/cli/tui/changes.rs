@@ -48,3 +48,21 @@ async fn worktrees_outlast_a_restart_and_are_listed_shown_applied_and_discarded(
     assert_eq!(world.scratch.read("a.txt").unwrap(), "by ONE\n");
     assert_eq!(world.scratch.read("b.txt"), None);
 }
+
+#[tokio::test]
+async fn a_worktree_that_changed_after_its_diff_is_shown_again_before_it_is_applied() {
+    let world = World::new().await;
+    let spawn = Call::spawn("general", "CHILD").with("isolation", "worktree");
+    world.model.plan(ROOT, steps![spawn, "FIRST", "SECOND"]);
+    let write = |text| Call::write("a.txt", text);
+    world.model.plan("CHILD", steps![write("seen\n"), "done", write("unseen\n"), "done"]);
+    world.ok(&[ROOT]).await;
+    let ui = Ui::start(&world, &["--continue"]).await;
+    ui.say("/diff agent_1\r/watch agent_1\rmore\r/cost");
+    ui.shows(&["+seen", "SECOND"]).await;
+    ui.say("/apply agent_1");
+    ui.shows(&["changed since /diff"]).await;
+    assert_eq!(world.scratch.read("a.txt"), None);
+    ui.say("/diff agent_1\r/apply agent_1");
+    ui.shows(&["+unseen", "Applied the changes of agent_1"]).await;
+}

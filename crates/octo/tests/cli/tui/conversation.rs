@@ -1,6 +1,6 @@
 //! The composer, the commands, and what reaches the scrollback.
 
-use octo_testkit::{Call, Gate, Reply, Stall, Step, steps};
+use octo_testkit::{Call, Gate, Reply, ScriptedModel, Stall, Step, steps};
 
 use super::{ESC, UP, Ui};
 use crate::world::{ROOT, World, assert_has, assert_lacks};
@@ -80,7 +80,7 @@ async fn commands_report_and_move_between_sessions_without_a_request() {
     ui.press("\x03/he\r/agents\r/nope\r");
     ui.shows(&["Earlier messages", "code-review", "unusable", "no such command", "❯ /nope"]).await;
     ui.press("\x03/resume\r");
-    ui.shows(&["0m ago"]).await;
+    ui.shows(&[" · 0 agents · completed"]).await;
     ui.press("\r/cost\r");
     ui.shows(&["OLD-ANSWER", "main agent"]).await;
     ui.press("/model other-model\r");
@@ -109,4 +109,15 @@ async fn compact_summarises_the_history_or_says_why_not() {
     world.model.has_sent(ROOT, 4).await;
     let request = world.model.last(ROOT);
     assert!(request.mentions("THE-SUMMARY") && !request.mentions("SWORDFISH"));
+}
+
+#[tokio::test]
+async fn a_session_moved_to_another_provider_stays_at_the_address_given_for_it() {
+    let (world, own) = (World::new().await, ScriptedModel::new());
+    let server = own.serve().await;
+    world.ok(&[ROOT]).await;
+    let moved = ["--continue", "--provider", "openai", "--base-url", server.url()];
+    Ui::start(&world, &moved).await.quit().await;
+    world.ok(&["--continue", "again"]).await;
+    assert_eq!((own.requests().len(), world.model.requests().len()), (1, 1));
 }

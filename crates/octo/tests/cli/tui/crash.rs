@@ -54,7 +54,7 @@ async fn a_panic_restores_the_terminal_and_is_reported() {
             draft,
             resume_command,
         };
-        return println!("\n{}", octo_tui::run(launch).await.unwrap_err());
+        return println!("\n{}", octo_tui::run(launch, std::future::pending()).await.unwrap_err());
     }
     let (world, program) = (World::new().await, std::env::current_exe().unwrap());
     let mut command = world.keyless(program.to_str().unwrap());
