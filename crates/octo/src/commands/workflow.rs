@@ -36,7 +36,11 @@ pub enum Action {
         id: Option<String>,
     },
     /// List the saved and built-in workflows
-    List,
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
@@ -46,7 +50,7 @@ pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
             on_runtime(start(setup, &workflow, args.unwrap_or(json!({}))))
         }
         Action::Resume { id } => on_runtime(resume(setup, id.as_deref())),
-        Action::List => list(&setup),
+        Action::List { json } => list(&setup, json || setup.flags.wants_json()),
     }
 }
 
@@ -115,9 +119,17 @@ fn is_unfinished(run: &AgentRow) -> bool {
     !matches!(run.status, Status::Completed | Status::Killed)
 }
 
-fn list(setup: &Setup) -> anyhow::Result<Exit> {
+fn list(setup: &Setup, json: bool) -> anyhow::Result<Exit> {
     let (saved, problems) = octo_workflow::saved(&setup.places.project, &setup.places.octo_home);
     problems.iter().for_each(note);
+    if json {
+        let described = saved.iter().map(|it| {
+            let source = it.source.as_ref().map(|path| path.to_string_lossy());
+            json!({"name": it.name, "source": source, "description": it.description})
+        });
+        Stdout::with(|out| Ok(out.json(&described.collect::<Value>())?))?;
+        return Ok(Exit::Success);
+    }
     let rows = saved.into_iter().map(|saved| {
         let source = saved.source.map_or("built in".into(), |path| path.display().to_string());
         [saved.name, source, saved.description]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use clap::Subcommand;
 use octo_engine::{Session, Settings, snapshots_of, worktree_owner};
@@ -11,6 +12,7 @@ use octo_protocol::{Command, text};
 use octo_snapshot::{Snapshots, Worktree};
 use octo_store::{Store, StoreError};
 use octo_tools::Workspace;
+use serde::Serialize;
 
 use crate::exit::{Exit, usage};
 use crate::output::{Stdout, note};
@@ -21,7 +23,11 @@ use crate::table;
 #[derive(Subcommand)]
 pub enum Action {
     /// List this project's worktrees
-    List,
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
     /// Print a worktree's changes as a patch
     Show { name: String },
     /// Merge a worktree's changes into your files, all or none, and remove it
@@ -34,7 +40,7 @@ pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
     let setup = Setup::here(flags)?;
     let snapshots = snapshots_of(&setup.places);
     match action {
-        Action::List => list(&snapshots),
+        Action::List { json } => list(&snapshots, json || setup.flags.wants_json()),
         Action::Show { name } => {
             let patch = find(&snapshots, &name)?.diff()?;
             Stdout::with(|out| Ok(out.data(patch.strip_suffix('\n').unwrap_or(&patch))?))
@@ -45,30 +51,46 @@ pub fn run(action: Action, flags: Choices) -> anyhow::Result<Exit> {
     }
 }
 
-fn list(snapshots: &Snapshots) -> anyhow::Result<Exit> {
-    let worktrees = snapshots.worktrees()?;
-    if worktrees.is_empty() {
-        note("this project has no worktrees");
-        return Ok(Exit::Success);
-    }
-    let rows = worktrees.iter().map(|worktree| {
-        let age =
-            text::duration(worktree.created().elapsed().unwrap_or_default().as_millis() as u64);
-        let (totals, files) = match worktree.changes() {
-            Ok(changes) => {
-                let files: Vec<_> = changes
-                    .files
-                    .iter()
-                    .take(9)
-                    .map(|file| file.path.display().to_string())
-                    .collect();
-                (changes.to_string().lines().last().unwrap_or_default().into(), files.join(", "))
-            }
-            Err(error) => (error.to_string(), String::new()),
+#[derive(Serialize)]
+struct Listed {
+    name: String,
+    created_ms: u64,
+    /// The totals, or why they could not be counted.
+    changes: String,
+    files: Vec<String>,
+}
+
+impl Listed {
+    fn of(worktree: &Worktree) -> Self {
+        let created = worktree.created().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let (changes, files) = match worktree.changes() {
+            Ok(changes) => (
+                changes.to_string().lines().last().unwrap_or_default().into(),
+                changes.files.iter().map(|file| file.path.display().to_string()).collect(),
+            ),
+            Err(error) => (error.to_string(), Vec::new()),
         };
-        [worktree.name().into(), age, totals, files]
-    });
-    Stdout::with(|out| Ok(table::write(out, ["NAME", "AGE", "CHANGES", "FILES"], rows)?))?;
+        Self {
+            name: worktree.name().into(),
+            created_ms: created.as_millis() as u64,
+            changes,
+            files,
+        }
+    }
+}
+
+fn list(snapshots: &Snapshots, json: bool) -> anyhow::Result<Exit> {
+    let listed: Vec<_> = snapshots.worktrees()?.iter().map(Listed::of).collect();
+    if json {
+        Stdout::with(|out| Ok(out.json(&listed)?))?;
+    } else if listed.is_empty() {
+        note("this project has no worktrees");
+    } else {
+        let rows = listed
+            .into_iter()
+            .map(|it| [it.name, text::age(it.created_ms), it.changes, it.files.join(", ")]);
+        Stdout::with(|out| Ok(table::write(out, ["NAME", "CREATED", "CHANGES", "FILES"], rows)?))?;
+    }
     Ok(Exit::Success)
 }
 

@@ -2,7 +2,7 @@
 
 use octo_testkit::{Call, Reply, Scratch, Step, steps};
 
-use crate::world::{OCTO, ROOT, World, assert_has, run};
+use crate::world::{OCTO, ROOT, World, assert_has, column, run};
 
 #[tokio::test]
 async fn undo_takes_back_what_commands_did_and_can_be_undone() {
@@ -46,6 +46,8 @@ async fn unapplied_work_is_listed_shown_applied_and_discarded_without_a_key() {
         &worktrees(&["list"]).await.out,
         &[&format!("{id}-agent_1"), "1 file changed, +1 -0", "THREE.txt"],
     );
+    let listed = worktrees(&["list", "--output-format", "json"]).await.json();
+    assert!(column(&listed, "name").contains(&format!("{id}-agent_1").as_str()), "{listed}");
     assert_has(&worktrees(&["show", "agent_1"]).await.out, &["+WORK"]);
     worktrees(&["apply", "agent_1"]).await.expect(0);
     worktrees(&["discard", &format!("{id}-agent_2")]).await.expect(0);
@@ -96,6 +98,8 @@ async fn workflows_are_listed_and_mistakes_in_one_are_placed() {
         &world.ok(&["workflow", "list"]).await.out,
         &["mine", "MY-THING", "review", "map", "migrate"],
     );
+    let listed = world.ok(&["workflow", "list", "--output-format", "json"]).await.json();
+    assert!(column(&listed, "description").contains(&"Does MY-THING."), "{listed}");
     world.run(&["workflow", "run", "mine"]).await.expect_error(2, &["line 2", "column"]);
     world.run(&["workflow", "run", "map", "--args", "{oops"]).await.expect_error(2, &["--args"]);
     assert_eq!(world.model.requests().len(), 0);
