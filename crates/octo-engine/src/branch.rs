@@ -19,7 +19,7 @@ pub fn branch(store: &Store, source: &SessionInfo, up_to: Seq) -> Result<Session
     store.read(&source.id, Selection::default(), |entry| {
         if entry.seq <= up_to {
             ledger.apply(&entry);
-            at_ms = entry.at_ms;
+            at_ms = entry.at_ms.max(at_ms);
             match &entry.record {
                 Record::Reply(reply) if entry.agent.is_root() => {
                     answered = reply.calls().next().is_none()

@@ -77,6 +77,9 @@ pub struct AgentRow {
     /// What the request under way is at.
     #[serde(skip)]
     streaming: Option<String>,
+    /// How many children of that request have started early.
+    #[serde(skip)]
+    head_starts: u32,
     ran_ms: u64,
     running_since_ms: Option<u64>,
 }
@@ -106,6 +109,7 @@ impl AgentRow {
             active_at_ms: at_ms,
             open_calls: VecDeque::new(),
             streaming: None,
+            head_starts: 0,
             ran_ms: 0,
             running_since_ms: None,
         }
@@ -199,13 +203,23 @@ impl AgentRow {
 
     fn show(&mut self, live: &Live) {
         self.active_at_ms = now_ms();
-        self.streaming = Some(match live {
+        self.head_starts = match live {
+            Live::HeadStart { children } => *children,
+            Live::Retrying { .. } => 0,
+            _ if self.streaming.is_none() => 0,
+            _ => self.head_starts,
+        };
+        let state = match live {
             Live::TextDelta { .. } => "writing".into(),
             Live::ReasoningDelta { .. } => "thinking".into(),
             Live::CallStreaming { name } => format!("preparing {name}"),
-            Live::HeadStart { children } => format!("delegating, {children} already at work"),
+            Live::HeadStart { .. } => "delegating".into(),
             Live::Retrying { cause, .. } => format!("retrying: {cause}"),
             Live::Compacting => "summarising its history".into(),
+        };
+        self.streaming = Some(match self.head_starts {
+            0 => state,
+            started => format!("{state} ({started} started)"),
         });
     }
 }

@@ -169,10 +169,14 @@ impl Shared {
         }
         let key: i64 = transaction
             .prepare_cached(
-                "UPDATE sessions SET updated_ms = ?2, summary = ?3, title = iif(title = '', ?4, title)
+                "UPDATE sessions SET updated_ms = max(updated_ms, ?2), summary = ?3,
+                 title = iif(title = '', ?4, title)
                  WHERE id = ?1 RETURNING key",
             )?
-            .query_row(params![self.id, at_ms, json(&batch.summary)?, title(&batch.entries)], |row| row.get(0))?;
+            .query_row(
+                params![self.id, at_ms, json(&batch.summary)?, title(&batch.entries)],
+                |row| row.get(0),
+            )?;
         batch.entries.iter().try_for_each(|entry| insert(&transaction, key, entry))?;
         transaction.commit().map(|()| seq)
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use octo_engine::{EngineError, Feed, Session, Settings};
 use octo_protocol::{Command, ModelId, Roster, Status, Usage, now_ms};
 use octo_store::{SessionInfo, Store, Summary};
@@ -170,10 +171,7 @@ impl Drivers {
         *self.stopped.lock().await = true;
         let all: Vec<_> = self.held.borrow().values().cloned().collect();
         let closing = all.iter().map(|held| self.release(held, |_| true));
-        futures_util::future::join_all(closing)
-            .await
-            .into_iter()
-            .try_for_each(|freed| freed.map(drop))
+        join_all(closing).await.into_iter().try_for_each(|freed| freed.map(drop))
     }
 
     async fn hold(self: &Arc<Self>, info: &SessionInfo) -> Result<Arc<Held>> {
@@ -223,9 +221,8 @@ impl Drivers {
         let mut resting: Vec<_> = self.held.borrow().values().cloned().collect();
         resting.retain(|held| at_rest(&held.present.borrow().roster));
         resting.sort_by_cached_key(|held| Reverse(*held.used.lock()));
-        for held in resting.iter().skip(MOST_RESTING) {
-            let _ = self.release(held, at_rest).await;
-        }
+        let spare = resting.iter().skip(MOST_RESTING);
+        join_all(spare.map(|held| self.release(held, at_rest))).await;
     }
 
     /// Keeps a session's `present` up to date until it is let go of.

@@ -7,6 +7,7 @@ use octo_protocol::{Live, Prefix, Record, Seq};
 
 use super::history::{History, Past};
 use super::position::Message;
+use super::provisional::confirmed;
 use super::{Agent, Ending, Step};
 use crate::delegation::status;
 use crate::prompt;
@@ -54,7 +55,7 @@ impl Agent {
         if !self.history.can_shrink() {
             return Ok(());
         }
-        self.confirmed().await;
+        confirmed(&self.provisional).await;
         self.hub.show(self.id, Live::Compacting);
         let past = Past::load(&self.hub, self.id).await?;
         let keep_from = recent_rounds(

@@ -9,7 +9,7 @@ use octo_protocol::{AgentId, Answer, Job, JobId, Question, Record, Seq};
 use octo_tools::Host;
 use tokio::sync::oneshot;
 
-use super::Provisional;
+use super::provisional::{Provisional, confirmed};
 use crate::checkpoints::Lease;
 use crate::hub::Hub;
 
@@ -21,7 +21,7 @@ pub struct CallHost {
     /// For a call that may change the project's files.
     lease: Option<Lease>,
     begun: AtomicBool,
-    /// A question needs an asker that is in the log.
+    /// A question or a change needs an agent that is in the log.
     provisional: Option<Arc<Provisional>>,
 }
 
@@ -31,7 +31,7 @@ impl CallHost {
         Self { hub: Arc::downgrade(hub), agent, call_id, lease, begun, provisional: None }
     }
 
-    pub(super) fn asking_after(self, provisional: Option<Arc<Provisional>>) -> Self {
+    pub(super) fn waiting_for(self, provisional: Option<Arc<Provisional>>) -> Self {
         Self { provisional, ..self }
     }
 
@@ -67,9 +67,7 @@ impl Host for CallHost {
                     "Nobody is there to approve it in this run; `{flag}` would allow it."
                 ));
             };
-            if let Some(provisional) = &self.provisional {
-                provisional.confirmed().await;
-            }
+            confirmed(&self.provisional).await;
             let (sender, answer) = oneshot::channel();
             let question = hub.change(|change| {
                 let seq = change.append(self.agent, Record::Asked(question)).seq;
@@ -84,6 +82,7 @@ impl Host for CallHost {
 
     fn begin(&self) -> BoxFuture<'_, Result<(), String>> {
         let begin = async {
+            confirmed(&self.provisional).await;
             let hub = self.hub.upgrade().ok_or("the session is closed")?;
             if let Some(lease) = &self.lease {
                 lease.take(&hub).await;

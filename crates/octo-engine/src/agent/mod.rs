@@ -142,20 +142,12 @@ impl Agent {
                 self.compact(false).await?;
             }
             delegator = self.delegator();
-            let reply = self.next_reply(&mut delegator).await?;
-            self.record(Record::Reply(reply));
+            self.take_reply(&mut delegator).await?;
         }
     }
 
     fn delegator(&self) -> Delegator {
         Delegator::new(self.hub.clone(), self.id, self.cancel.clone(), self.lease.clone())
-    }
-
-    /// Waits until the agent is in the log.
-    async fn confirmed(&self) {
-        if let Some(provisional) = &self.provisional {
-            provisional.confirmed().await;
-        }
     }
 
     fn append(&self, record: Record) -> Arc<Entry> {

@@ -7,6 +7,7 @@ use octo_model::{Conversation, ModelError, Progress, ToolUse};
 use octo_protocol::{Call, Live, Record, Reply};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::provisional::confirmed;
 use super::{Agent, Ending, Step};
 use crate::delegation::Delegator;
 
@@ -21,8 +22,21 @@ pub enum Streamed {
 }
 
 impl Agent {
-    /// Leaves in `delegator` the children that have started early.
-    pub(super) async fn next_reply(&mut self, delegator: &mut Delegator) -> Step<Reply> {
+    /// Adds the model's next reply to the history, and the children that started early to the log.
+    pub(super) async fn take_reply(&mut self, delegator: &mut Delegator) -> Step {
+        let reply = self.next_reply(delegator).await?;
+        let entry = if delegator.has_head_starts() {
+            let calls: Vec<_> =
+                reply.calls().filter(|call| !self.only_reads_files(call)).cloned().collect();
+            delegator.confirm_with(reply, &calls)
+        } else {
+            self.append(Record::Reply(reply))
+        };
+        self.history.apply(&entry);
+        Ok(())
+    }
+
+    async fn next_reply(&mut self, delegator: &mut Delegator) -> Step<Reply> {
         let limit = self.history.position.limit;
         let tools = if limit.is_some() { ToolUse::Forbidden } else { ToolUse::Allowed };
         let delegates = self.id.is_root() && limit.is_none();
@@ -41,7 +55,8 @@ impl Agent {
                 {
                     overflows += 1;
                     delegator.start_over();
-                    self.confirmed().await;
+                    // A window is learned by id, which an early child does not own yet.
+                    confirmed(&self.provisional).await;
                     self.learn_window(window);
                     self.compact(true).await?;
                 }
@@ -108,7 +123,11 @@ impl Agent {
     }
 
     fn show(&self, live: Live) {
-        if self.provisional.as_ref().is_none_or(|provisional| provisional.is_confirmed()) {
+        let due = match &self.provisional {
+            Some(provisional) => provisional.hold_live(live),
+            None => Some(live),
+        };
+        if let Some(live) = due {
             self.hub.show(self.id, live);
         }
     }

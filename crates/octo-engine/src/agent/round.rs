@@ -11,6 +11,7 @@ use octo_protocol::{Call, CallResult, Record, Seq};
 use octo_tools::{Effect, Output};
 
 use super::host::CallHost;
+use super::provisional::confirmed;
 use super::{Agent, Ending, Step};
 use crate::delegation::{self, Delegator};
 use crate::{prompt, schema};
@@ -30,15 +31,15 @@ impl Agent {
         let calls: Vec<(Call, Option<&str>)> =
             round.open_calls().map(|call| (call.clone(), self.bar(call))).collect();
         if !calls.iter().all(|(call, _)| self.only_reads_files(call)) {
-            self.confirmed().await;
+            confirmed(&self.provisional).await;
         }
         let mut in_flight = InFlight::new();
         for (call, bar) in calls {
             let writes = self.toolbelt.effect(&call.name).is_some_and(|effect| !effect.overlaps());
             let alone = bar.is_none() && (writes || delegation::writes(&call.name));
             if alone {
-                delegator.start_over();
                 self.land(&mut in_flight).await;
+                delegator.start_over();
             }
             let id = call.id.clone();
             let running = match (delegator.rejoin(&call), bar) {
@@ -59,8 +60,7 @@ impl Agent {
                 self.land(&mut in_flight).await;
             }
         }
-        // A head start that no call has claimed holds a slot.
-        drop(delegator);
+
         self.land(&mut in_flight).await;
         self.history.position.round.as_ref().map_or(Ok(()), |_| Err(Ending::Cancelled))
     }
@@ -85,7 +85,7 @@ impl Agent {
         let (toolbelt, cancel) = (self.toolbelt.clone(), self.cancel.clone());
         let lease = self.toolbelt.may_change_files(&call.name).then(|| self.lease.clone());
         let host = CallHost::new(&self.hub, self.id, call.id.clone(), lease);
-        let host = Arc::new(host.asking_after(self.provisional.clone()));
+        let host = Arc::new(host.waiting_for(self.provisional.clone()));
         let run = async move {
             let overdue = cancel.cancelled().then(|()| tokio::time::sleep(GRACE));
             let output = tokio::select! {

@@ -1,9 +1,10 @@
 //! A read-only child that starts while the root is still writing the reply that asks for it.
 //!
-//! That reply may yet be cut or withdrawn, so the child is provisional: it holds a slot, but nothing
-//! of it is in the log. It becomes an ordinary child when the round reaches its call.
+//! That reply may yet be cut or withdrawn, so the child is provisional: it runs in a slot, but
+//! nothing of it is in the log. It becomes an ordinary child in the change that stores the reply.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use octo_protocol::{AgentId, Call, Live, Record, now_ms};
@@ -18,21 +19,36 @@ use crate::supervisor::guarded;
 /// Dropped unconfirmed, it leaves only its cost, on the root's account. That takes the hub's lock.
 pub struct HeadStart {
     hub: Arc<Hub>,
-    arguments: String,
+    call: Call,
     /// The id that it will get, unless something else is created first.
     id: AgentId,
     began_ms: u64,
+    slot: Slot,
     provisional: Arc<Provisional>,
     cancel: CancellationToken,
     /// `None` once confirmed.
     work: Option<(Child, JoinHandle<Ending>)>,
 }
 
+/// The slot of a provisional child, which its end, its confirmation or its drop takes over.
+#[derive(Clone)]
+struct Slot(Arc<AtomicBool>);
+
+impl Slot {
+    fn take(&self) -> bool {
+        self.0.swap(false, Ordering::Relaxed)
+    }
+
+    fn free(&self, change: &mut Change<'_>) {
+        change.state.slots_taken -= usize::from(self.take());
+    }
+}
+
 impl HeadStart {
     /// `ahead` is how many of the reply's children have started already.
-    pub fn begin(hub: &Arc<Hub>, child: Child, arguments: String, ahead: u32) -> Option<Self> {
+    pub fn begin(hub: &Arc<Hub>, child: Child, call: Call, ahead: u32) -> Option<Self> {
         let id = hub.change(|change| {
-            may_begin(hub, change.state).then(|| {
+            may_begin(hub, change.state, ahead).then(|| {
                 change.state.slots_taken += 1;
                 AgentId(change.state.ledger.next_id().0 + ahead)
             })
@@ -40,38 +56,49 @@ impl HeadStart {
         let (provisional, cancel) = (Arc::new(Provisional::new()), CancellationToken::new());
         let turn =
             agent::run_early(hub.clone(), id, child.start(), provisional.clone(), cancel.clone());
-        let work = Some((child, tokio::spawn(guarded(turn))));
+        let (hub, slot) = (hub.clone(), Slot(Arc::new(true.into())));
+        let (its_hub, its_slot) = (hub.clone(), slot.clone());
+        let task = guarded(turn).inspect(move |_| its_hub.change(|change| its_slot.free(change)));
+        let (work, began_ms) = (Some((child, tokio::spawn(task))), now_ms());
         hub.show(AgentId::ROOT, Live::HeadStart { children: ahead + 1 });
-        let began_ms = now_ms();
-        Some(Self { hub: hub.clone(), arguments, id, began_ms, provisional, cancel, work })
+        Some(Self { hub, call, id, began_ms, slot, provisional, cancel, work })
     }
 
     /// Makes it the child of `call`, with what it has done so far, if that is the call it began for.
-    pub fn confirm(&mut self, change: &mut Change<'_>, call: &Call) -> bool {
-        let is_ours = call.arguments == self.arguments && change.state.ledger.next_id() == self.id;
-        let Some((child, mut task)) = self.work.take_if(|_| is_ours) else { return false };
+    /// Gives its id, and what has streamed of its request under way.
+    pub fn confirm(
+        &mut self,
+        change: &mut Change<'_>,
+        call: &Call,
+    ) -> Option<(AgentId, Vec<Live>)> {
+        let is_its_call = (&call.name, &call.arguments) == (&self.call.name, &self.call.arguments);
+        if !is_its_call || change.state.ledger.next_id() != self.id {
+            return None;
+        }
+        let ((child, task), held) = self.work.take().zip(self.provisional.confirm())?;
         change.backdated_to = Some(self.began_ms);
         let id = child.create(change, Some(&call.id), None);
         change.mark_running(id);
         change.append(id, Record::Input { parts: change.state.ledger.mail(id).to_vec() });
-        for entry in self.provisional.confirm() {
+        for entry in held.entries {
             change.backdated_to = Some(entry.at_ms);
             change.append(id, entry.record);
         }
-        match (&mut task).now_or_never() {
-            Some(ending) => change.finish(id, true, ending.unwrap_or(Ending::Cancelled)),
-            None => change.supervise(id, true, self.cancel.clone(), |_| {
-                task.map(|ending| ending.unwrap_or(Ending::Cancelled)).boxed()
-            }),
+        let mut ending = task.map(|ending| ending.unwrap_or(Ending::Cancelled));
+        match (&mut ending).now_or_never() {
+            Some(ending) => change.finish(id, self.slot.take(), ending),
+            None => change.supervise(id, self.slot.take(), self.cancel.clone(), |_| ending.boxed()),
         }
         change.backdated_to = None;
-        true
+        Some((id, held.live))
     }
 }
 
-/// A run's budget can't count what is not in the log, and a workflow would take the child's id.
-fn may_begin(hub: &Hub, state: &State) -> bool {
-    hub.has_free_slot(state)
+/// The cap bounds what one reply holds in memory and can waste. A run's budget can't count what is
+/// not in the log, and a workflow would take the child's id.
+fn may_begin(hub: &Hub, state: &State, ahead: u32) -> bool {
+    (ahead as usize) < hub.settings.max_sub_agents
+        && hub.has_free_slot(state)
         && hub.settings.token_budget.is_none()
         && !state.running.keys().any(|agent| state.ledger.is_workflow(*agent))
 }
@@ -83,7 +110,7 @@ impl Drop for HeadStart {
         task.abort();
         let spent = self.provisional.tally().unwrap_or_default().usage;
         self.hub.change(|change| {
-            change.state.slots_taken -= 1;
+            self.slot.free(change);
             if spent.total() > 0 {
                 change.append(AgentId::ROOT, Record::Spent(spent));
             }

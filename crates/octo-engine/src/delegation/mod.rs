@@ -6,12 +6,11 @@ pub mod spawn;
 mod specs;
 pub mod status;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
-use octo_protocol::{AgentId, Call};
+use octo_protocol::{AgentId, Call, Entry, Record, Reply};
 use octo_tools::{Output, parse_arguments};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -35,7 +34,7 @@ pub struct Delegator {
     cancel: CancellationToken,
     briefs: spawn::Briefs,
     /// In the order of their calls.
-    head_starts: VecDeque<HeadStart>,
+    head_starts: Vec<HeadStart>,
     lease: Lease,
 }
 
@@ -65,14 +64,7 @@ fn arguments<T: DeserializeOwned>(call: &Call, verb: Verb) -> Result<T, String> 
 
 impl Delegator {
     pub fn new(hub: Arc<Hub>, caller: AgentId, cancel: CancellationToken, lease: Lease) -> Self {
-        Self {
-            hub,
-            caller,
-            cancel,
-            lease,
-            briefs: Default::default(),
-            head_starts: VecDeque::new(),
-        }
+        Self { hub, caller, cancel, lease, briefs: Default::default(), head_starts: Vec::new() }
     }
 
     /// Drops all that was read or started ahead, since the files or the reply may now be different.
@@ -87,18 +79,33 @@ impl Delegator {
             Verb::named(&call.name).filter(|verb| *verb == Verb::Spawn && self.caller.is_root())?;
         let child = self.briefs.prepare_reader(&self.hub, arguments(&call, verb).ok()?).await?;
         let ahead = self.head_starts.len() as u32;
-        self.head_starts.push_back(HeadStart::begin(&self.hub, child, call.arguments, ahead)?);
+        self.head_starts.push(HeadStart::begin(&self.hub, child, call, ahead)?);
         Some(())
     }
 
-    fn confirm_head_start(&mut self, call: &Call) -> bool {
-        let confirmed = self.head_starts.pop_front().is_some_and(|mut next| {
-            self.hub.change(|change| !self.cancel.is_cancelled() && next.confirm(change, call))
+    pub fn has_head_starts(&self) -> bool {
+        !self.head_starts.is_empty()
+    }
+
+    /// Stores a reply together with the children that started early for its `calls`, so that no
+    /// crash has one without the other. The calls then rejoin them. Any others are dropped.
+    pub fn confirm_with(&mut self, reply: Reply, calls: &[Call]) -> Arc<Entry> {
+        let (entry, confirmed) = self.hub.change(|change| {
+            let entry = change.append(self.caller, Record::Reply(reply));
+            let pairs = self.head_starts.iter_mut().zip(calls);
+            let confirmed: Vec<_> =
+                pairs.map_while(|(early, call)| early.confirm(change, call)).collect();
+            // An interrupt that came just before could not see them.
+            if self.cancel.is_cancelled() {
+                change.foreground_children().into_iter().for_each(|(child, _)| change.stop(child));
+            }
+            (entry, confirmed)
         });
-        if !confirmed {
-            self.head_starts.clear();
+        self.head_starts.clear();
+        for (child, streamed) in confirmed {
+            streamed.into_iter().for_each(|live| self.hub.show(child, live));
         }
-        confirmed
+        entry
     }
 
     pub async fn start(&mut self, call: &Call) -> Running {
@@ -114,7 +121,6 @@ impl Delegator {
             ));
         };
         match verb {
-            Verb::Spawn if self.confirm_head_start(call) => Ok(self.join(call)),
             Verb::Spawn => {
                 let prepared = self.briefs.prepare(&self.hub, arguments(call, verb)?);
                 let Some(child) = self.cancel.run_until_cancelled(prepared).await.transpose()?
@@ -158,12 +164,7 @@ impl Delegator {
         let acted =
             self.hub.change(|change| if self.cancel.is_cancelled() { Ok(()) } else { act(change) });
         acted.map_err(|error| error.to_string())?;
-        Ok(self.join(call))
-    }
-
-    /// A call that an interrupt kept from its effect stays open.
-    fn join(&self, call: &Call) -> Running {
-        self.rejoin(call).unwrap_or_else(|| ready(None).boxed())
+        Ok(self.rejoin(call).unwrap_or_else(|| ready(None).boxed()))
     }
 
     /// The result of a call that has already had its effect, in this process or before a crash.

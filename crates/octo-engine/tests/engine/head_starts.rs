@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use octo_protocol::{AgentId, Command, Event, Live, Record, Status};
+use octo_protocol::{AgentId, Command, Event, Live, Record, Status, Transcript};
 use octo_testkit::{Call, Reply, Stall, Step, steps};
 
 use crate::act::act;
@@ -36,7 +36,7 @@ async fn readers_work_while_the_reply_streams_and_keep_all_that_they_did() {
     wait(45).await;
     assert_eq!(world.model.last("DONE").last_result().matches("the fact").count(), 1);
     assert_eq!(statuses(&session), [Status::Running], "they have no ids yet");
-    assert_eq!(roster(&session).root().unwrap().activity(), "delegating, 3 already at work");
+    assert_eq!(roster(&session).root().unwrap().activity(), "delegating (3 started)");
 
     let mut streamed_by_midway = String::new();
     while !streamed_by_midway.contains("midway's report") {
@@ -219,4 +219,51 @@ async fn an_early_child_gives_a_typed_result_and_outlasts_a_rate_limit() {
     assert_eq!(began(&world, "TYPED"), secs(10));
     assert_holds(world.model.last(ROOT).results()[0], &["completed", "4711"]);
     assert_eq!(statuses(&session), [Status::Completed; 4]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_that_finished_early_holds_no_slot() {
+    let mut world = World::new();
+    world.settings.max_sub_agents = 1;
+    let second = slowly([explore("QUICK"), explore("OVER-THE-CAP"), spawn("A"), spawn("B")]);
+    world.model.plan(ROOT, steps![explore("OLD"), second]);
+    let session = world.start().await;
+    wait(25).await;
+    say(&session, 1, "and now?").await;
+    wait(1).await;
+    assert_eq!(["QUICK", "OLD", "OVER-THE-CAP"].map(|it| world.model.sent(it).len()), [1, 2, 0]);
+    world.settle(&session).await;
+    assert_eq!(statuses(&session), [Status::Completed; 6]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_count_of_early_children_lasts_as_long_as_their_reply() {
+    let world = World::new();
+    let (first, second) =
+        (slowly([explore("ONE"), spawn("A"), spawn("B")]), slowly([act("a"), act("b")]));
+    world.model.plan(ROOT, steps![first, second]);
+    let session = world.start().await;
+    wait(25).await;
+    assert_eq!(roster(&session).root().unwrap().activity(), "preparing sub_agent (1 started)");
+    wait(20).await;
+    assert_eq!(roster(&session).root().unwrap().activity(), "preparing act");
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_an_early_child_is_at_shows_once_it_has_a_row() {
+    let world = World::new();
+    world.model.plan(ROOT, steps![slowly(["RETRYING", "WRITING", "LAST"].map(explore))]);
+    let refusal = Reply::error(529, "overloaded").header("retry-after", "50");
+    world.model.plan("RETRYING", steps![Step::attempts(steps![refusal, "one"])]);
+    let text = "many deltas ".repeat(20);
+    world.model.plan("WRITING", steps![Reply::text(&text).stall_after(1, Stall::Silent)]);
+    let session = world.start().await;
+    let (_, mut feed) = session.watch();
+    wait(35).await;
+    assert_holds(roster(&session).children()[0].activity(), &["retrying"]);
+    let mut watched = Transcript::new(AgentId(2));
+    while let Ok(Some(event)) = tokio::time::timeout(secs(1), feed.next()).await {
+        watched.apply(&event);
+    }
+    assert_eq!(watched.streaming_text, text);
 }

@@ -143,12 +143,16 @@ fn no_call_runs_twice(log: &[Entry], deeds: &[String]) {
 
 fn most_running(log: &[Entry]) -> usize {
     let (mut running, mut most) = (BTreeSet::new(), 0);
-    for entry in log.iter().filter(|entry| !entry.agent.is_root()) {
-        match entry.record {
-            Record::TurnRunning { .. } => running.insert(entry.agent),
-            Record::TurnEnded(_) | Record::TurnSuspended { .. } => running.remove(&entry.agent),
-            _ => continue,
-        };
+    // A child that finished early enters the log whole, after others may have taken its slot.
+    let runs = log.chunk_by(|one, next| one.agent == next.agent);
+    for run in runs.filter(|run| !run[0].agent.is_root()) {
+        for entry in run {
+            match entry.record {
+                Record::TurnRunning { .. } => running.insert(entry.agent),
+                Record::TurnEnded(_) | Record::TurnSuspended { .. } => running.remove(&entry.agent),
+                _ => continue,
+            };
+        }
         most = most.max(running.len());
     }
     assert!(running.is_empty(), "{running:?} never stopped");
