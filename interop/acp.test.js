@@ -221,7 +221,12 @@ scenario("a reply that broke off is marked, and its retry is shown whole", async
     lines.push(line.pipe(model).pipe(line));
   });
   world.endings.push(() => relay.close());
-  const editor = await Editor.start(world, "--base-url", await addressOf(relay));
+  const editor = await Editor.start(
+    world,
+    "--provider=anthropic",
+    "--base-url",
+    await addressOf(relay),
+  );
   world.plan("ROOT", ["Half", gate()]);
   const turn = editor.prompt("ROOT");
   await until("the first words", () => editor.said().endsWith("Half"));
@@ -240,7 +245,12 @@ scenario("a limit is a stop reason", async (world) => {
 scenario("mistakes and failures are errors that name their cause", async (world) => {
   const refusing = createServer((_, response) => response.writeHead(401).end("bad key"));
   world.endings.push(() => refusing.close().closeAllConnections());
-  const editor = await Editor.start(world, "--base-url", await addressOf(refusing));
+  const editor = await Editor.start(
+    world,
+    "--provider=anthropic",
+    "--base-url",
+    await addressOf(refusing),
+  );
   await assert.rejects(editor.prompt(" "), /empty/);
   const image = /** @type {const} */ ({ type: "image", data: "", mimeType: "image/png" });
   await assert.rejects(editor.prompt("see", image), /Save an image as a file/);
@@ -286,7 +296,12 @@ scenario("a rate limit in one session pauses the others", async (world) => {
     response.writeHead(429, { "retry-after": "50" }).end("slow down");
   });
   world.endings.push(() => limiting.close().closeAllConnections());
-  const editor = await Editor.start(world, "--base-url", await addressOf(limiting));
+  const editor = await Editor.start(
+    world,
+    "--provider=anthropic",
+    "--base-url",
+    await addressOf(limiting),
+  );
   editor.prompt("FIRST").catch(() => {});
   await until("the pause", () => editor.said().includes("trying again"));
   await editor.create();

@@ -72,7 +72,10 @@ scenario("a terminal's session is found, watched, renamed and taken over", async
 scenario("a session keeps the address that it was begun at", async (world) => {
   const local = new Model();
   try {
-    await once(world.octo("--base-url", await local.listen(), "PRIVATE"), "exit");
+    await once(
+      world.octo("--provider=anthropic", "--base-url", await local.listen(), "PRIVATE"),
+      "exit",
+    );
     const [{ id }] = await world.api("sessions");
     await world.api(`sessions/${id}/messages`, { text: "MORE" });
     while ((await world.api(`sessions/${id}`)).busy);

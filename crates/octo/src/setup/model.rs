@@ -77,6 +77,7 @@ pub fn choose(setup: &Setup, session: &Choices) -> anyhow::Result<(Providers, Mo
         .map(|(owner, source)| owner.is_none_or(|it| it == name).then_some(source));
     let stronger = || stronger.iter().rev().flatten();
 
+    refuse_stray_key(setup, session, name)?;
     // The file's address ranks below the provider's own variable, such as OPENAI_BASE_URL.
     let mut configs = setup.config.providers.clone();
     if let Some(address) = file.and_then(|source| source.base_url.clone()) {
@@ -96,6 +97,30 @@ pub fn choose(setup: &Setup, session: &Choices) -> anyhow::Result<(Providers, Mo
     let readied =
         setup.local_model.as_deref().filter(|_| (name, model) == (LOCAL, ANY_LOCAL_MODEL));
     Ok((providers, ModelId { provider: name.into(), model: readied.unwrap_or(model).into() }))
+}
+
+/// An address that comes with no provider may be anybody's, so a key that merely happens to be set
+/// must not go there.
+fn refuse_stray_key(setup: &Setup, session: &Choices, name: &str) -> anyhow::Result<()> {
+    let [file, environment, _, flags] = sources(setup, session);
+    let mut typed = [&file, &environment, &flags].into_iter();
+    let has_address = |(owner, source): &(Option<String>, &Choices)| {
+        source.base_url.is_some() && owner.as_ref().is_none_or(|it| it == name)
+    };
+    let is_stray = typed.all(|(_, source)| source.provider.is_none())
+        && (has_address(&file)
+            || has_address(&environment)
+            || has_address(&flags) && session.provider.is_none());
+    match setup.known_providers().key_source(name).filter(|_| is_stray) {
+        None => Ok(()),
+        Some(key) => Err(usage(format!(
+            "a base URL is given without its provider, so octo won't send it the key from {key}. \
+             Add `--provider {name}` to send that key, or `--provider {GENERIC_PROVIDER}` for a Chat \
+             Completions server, which gets OPENAI_API_KEY if that is set. OCTO_PROVIDER, or \
+             `provider` in {}, does the same",
+            Config::path(&setup.places.octo_home).display()
+        ))),
+    }
 }
 
 pub fn no_provider(setup: &Setup) -> anyhow::Error {

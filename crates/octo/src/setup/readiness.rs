@@ -43,7 +43,13 @@ impl Setup {
                 let names = providers.taking_keys().join(", ");
                 return Err(usage(format!("`octo setup` knows these providers: {names}, {LOCAL}")));
             }
-            _ if let Some(problem) = self.stray_choice() => return Err(usage(problem)),
+            _ if self.flags.base_url.is_some() || self.flags.model.is_some() => {
+                return Err(usage(format!(
+                    "`octo setup` would store the key, but neither --base-url nor --model. Set \
+                     `provider` with `base_url` or `model` in {}, and run it without them",
+                    Config::path(&self.places.octo_home).display()
+                )));
+            }
             _ if !Console::can_ask() => {
                 return Err(usage(
                     "`octo setup` needs a terminal. In a script, set the key's variable, or run \
@@ -63,30 +69,6 @@ impl Setup {
             _ => {}
         }
         Ok(())
-    }
-
-    /// Why a key that is stored now could go to another address than the user means.
-    fn stray_choice(&self) -> Option<String> {
-        let config = Config::path(&self.places.octo_home);
-        let config = config.display();
-        if self.flags.base_url.is_some() || self.flags.model.is_some() {
-            return Some(format!(
-                "`octo setup` would store the key, but neither --base-url nor --model. Set \
-                 `provider` with `base_url` or `model` in {config}, and run it without them"
-            ));
-        }
-        let remedy = match (&self.file, &self.environment) {
-            (Choices { provider: Some(_), .. }, _) => return None,
-            (Choices { base_url: Some(_), .. }, _) => format!("`provider` beside it in {config}"),
-            (_, Choices { provider: None, base_url: Some(_), .. }) => {
-                "OCTO_PROVIDER beside OCTO_BASE_URL".into()
-            }
-            _ => return None,
-        };
-        Some(format!(
-            "a base URL is set without its provider, so any key stored now would be sent there. \
-             First set {remedy} (openai-compatible, if it takes no key), or remove the address"
-        ))
     }
 
     /// Makes `local` the provider of last resort, if a server is running or installed.

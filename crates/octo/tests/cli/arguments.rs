@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::world::{OCTO, ROOT, World, assert_has, assert_lacks, finish, run};
+use crate::world::{KEY, OCTO, ROOT, World, assert_has, assert_lacks, finish, run};
 
 fn last_prompt(world: &World) -> String {
     world.model.requests().last().unwrap().said()
@@ -107,4 +107,24 @@ async fn the_manual_names_every_flag_and_command() {
         let deeper = |name: &str| [path.clone(), vec![name.into()]].concat();
         pending.extend(names.filter(|name| *name != "help").map(deeper));
     }
+}
+
+#[tokio::test]
+async fn an_address_with_no_provider_gets_no_key_that_happens_to_be_set() {
+    let world = World::new().await;
+    let address = world.server.url();
+    for variable in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] {
+        let octo = || {
+            let mut octo = world.keyless(OCTO);
+            octo.env(variable, KEY).args(["--model", "m", ROOT]);
+            octo
+        };
+        let words = ["without its provider", variable, "--provider openai-compatible"];
+        run(octo().args(["--base-url", address])).await.expect_error(2, &words);
+        run(octo().env("OCTO_BASE_URL", address)).await.expect_error(2, &words);
+        world.configure(format!("base_url = \"{address}\""));
+        run(&mut octo()).await.expect_error(2, &words);
+        world.configure("");
+    }
+    assert!(world.model.requests().is_empty());
 }

@@ -123,19 +123,17 @@ async fn setup_adds_a_key_and_keeps_the_others() {
 }
 
 #[tokio::test]
-async fn setup_takes_no_key_that_would_go_to_an_address_it_is_not_meant_for() {
+async fn a_stored_key_goes_to_no_address_that_it_is_not_meant_for() {
     let world = World::new().await;
-    let address = "http://gateway.invalid/v1";
+    let address = world.server.url();
     let setup = || octo_among(&world, &[], &["setup", "--provider", "openai"]);
     run(setup().args(["--base-url", address])).await.expect_error(2, &["neither --base-url"]);
-    run(setup().env("OCTO_BASE_URL", address)).await.expect_error(2, &["OCTO_PROVIDER"]);
     world.configure(format!("base_url = \"{address}\""));
-    run(&mut setup()).await.expect_error(2, &["would be sent there", "config.toml"]);
-
-    world.configure(format!("provider = \"openai\"\nbase_url = \"{address}\""));
     let (mut person, octo) = Person::starts(setup());
     person.answers(PASTE, &format!("{KEY}\n")).await;
     finish(octo).await.expect(0);
+    run(&mut octo_among(&world, &[], &[ROOT])).await.expect_error(2, &["keys.json", "--provider"]);
+    assert!(world.model.requests().is_empty());
 }
 
 #[tokio::test]
