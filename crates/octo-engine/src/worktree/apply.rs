@@ -62,7 +62,8 @@ async fn approve(hub: &Arc<Hub>, agent: AgentId, host: &dyn Host) -> Result<(), 
     if !blocking(move || workspace.may_apply(&paths)).await.map_err(refused)? {
         return Ok(());
     }
-    let mut patch = diff(hub, agent).await.map_err(Output::error)?;
+    let whole = diff(hub, agent).await.map_err(Output::error)?;
+    let mut patch = whole.clone();
     if patch.len() > DIFF_BYTES {
         patch = format!(
             "{changes}\n\n{}\n[cut: the files above are all that change]",
@@ -82,8 +83,14 @@ async fn approve(hub: &Arc<Hub>, agent: AgentId, host: &dyn Host) -> Result<(), 
         })
         .await
     {
-        Answer::Once | Answer::Always => Ok(()),
         Answer::Refuse(why) => Err(refused(why)),
+        // The user can send the child a follow-up while the question waits.
+        _ if diff(hub, agent).await.map_err(Output::error)? != whole => {
+            Err(Output::error(format!(
+                "The worktree of {agent} changed after the user was shown it, so nothing was applied. Call again."
+            )))
+        }
+        Answer::Once | Answer::Always => Ok(()),
     }
 }
 

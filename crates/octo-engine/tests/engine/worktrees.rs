@@ -126,6 +126,31 @@ async fn applying_counts_as_an_edit_and_waits_for_the_child() {
 }
 
 #[tokio::test]
+async fn an_approval_does_not_cover_what_the_child_did_while_it_was_asked_for() {
+    let mut world = world_with_notes();
+    world.settings.tools.mode = PermissionMode::Ask;
+    world.model.plan(ROOT, steps![isolated("CHILD"), apply(1)]);
+    let [shown, unseen] = ["shown.txt", "unseen.txt"].map(|path| Call::write(path, "x"));
+    world.model.plan("CHILD", steps![shown, "done", unseen]);
+    let session = world.start().await;
+    let allow = async |asker| {
+        let asked = || roster(&session).questions.into_iter().find(|open| open.agent.0 == asker);
+        until("a question", || asked().is_some()).await;
+        let question = asked().unwrap().id;
+        session.send(Command::Answer { question, answer: Answer::Once }).await.unwrap();
+    };
+    allow(1).await;
+    until("the root asks", || !roster(&session).questions.is_empty()).await;
+    say(&session, 1, "one more file").await;
+    allow(1).await;
+    until("the child is done", || !statuses(&session)[1].is_active()).await;
+    allow(0).await;
+    world.settle(&session).await;
+    assert_eq!(world.heard("changed after the user was shown it"), 1);
+    assert_eq!([world.read("shown.txt"), world.read("unseen.txt")], [None, None]);
+}
+
+#[tokio::test]
 async fn where_no_worktree_can_be_made_the_call_fails_and_no_child_starts() {
     let mut world = World::new();
     world.write("in-the-way", "");
