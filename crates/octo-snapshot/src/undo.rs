@@ -23,17 +23,34 @@ pub struct Undone {
     pub left_alone: Vec<PathBuf>,
 }
 
+impl Undone {
+    /// Why a file may be left alone.
+    pub const REASONS: &str = "changed since, not in the checkpoint, or a last copy";
+
+    /// If not, there is nothing to take back, and a redo would be of an earlier undo.
+    pub fn changed_files(&self) -> bool {
+        !(self.restored.is_empty() && self.removed.is_empty())
+    }
+
+    /// What happened, for the user. `verb` is "Undid" or the like.
+    pub fn account(&self, verb: &str, way_back: &str) -> String {
+        let (share, ending) = if self.changed_files() {
+            ("the", way_back)
+        } else {
+            ("none of the", "No file was changed")
+        };
+        format!("{verb} {share} changes made for: {}\n{self}{ending}", self.label)
+    }
+}
+
 impl fmt::Display for Undone {
     /// One line per file.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let reasons = format!(" ({})", Self::REASONS);
         let groups = [
             ("restored", &self.restored, ""),
             ("removed", &self.removed, ""),
-            (
-                "left alone",
-                &self.left_alone,
-                " (changed since, not in the checkpoint, or a last copy)",
-            ),
+            ("left alone", &self.left_alone, &reasons),
         ];
         for (verb, paths, why) in groups {
             paths.iter().try_for_each(|path| writeln!(f, "{verb:10} {}{why}", printable(path)))?;

@@ -18,11 +18,7 @@ const NONE_UNAPPLIED: &str =
 pub async fn undo(app: &mut App, redo: bool) -> Outcome {
     let undone = app.link.session.undo(redo).await?;
     let (verb, way_back) = if redo { ("Brought back", "/undo") } else { ("Undid", "/redo") };
-    let label = &undone.label;
-    report(
-        app,
-        &format!("{verb} the changes made for: {label}\n{undone}{way_back} takes this back"),
-    );
+    report(app, &undone.account(verb, &format!("{way_back} takes this back")));
     Ok(())
 }
 

@@ -96,6 +96,8 @@ pub struct Undone {
     pub restored: Vec<String>,
     pub removed: Vec<String>,
     pub left_alone: Vec<String>,
+    #[serde(skip)]
+    pub changed_files: bool,
 }
 
 pub async fn undo(app: &App, info: &SessionInfo, redo: bool) -> Result<Undone> {
@@ -106,6 +108,7 @@ pub async fn undo(app: &App, info: &SessionInfo, redo: bool) -> Result<Undone> {
         restored: names(&undone.restored),
         removed: names(&undone.removed),
         left_alone: names(&undone.left_alone),
+        changed_files: undone.changed_files(),
         label: undone.label,
     })
 }

@@ -46,19 +46,26 @@ fn question(info: &SessionInfo, redo: bool) -> Markup {
 }
 
 fn report(info: &SessionInfo, undone: &Undone, redo: bool) -> Markup {
+    let left_alone = format!("Left alone: {}", octo_snapshot::Undone::REASONS);
     let groups = [
-        ("Left alone: changed since, or not in the checkpoint", &undone.left_alone),
+        (&*left_alone, &undone.left_alone),
         ("Restored", &undone.restored),
         ("Removed", &undone.removed),
     ];
     html! {
         form data-call=(call(info, !redo)) data-then="show" {
-            h2 #dialog-title { @if redo { "Changes brought back" } @else { "Changes undone" } }
+            h2 #dialog-title {
+                @if !undone.changed_files { "No file was changed" }
+                @else if redo { "Changes brought back" } @else { "Changes undone" }
+            }
             blockquote { (text::one_line(&undone.label, 240)) }
             @for (what, paths) in groups.into_iter().filter(|(_, paths)| !paths.is_empty()) {
                 section { p.aside { (what) } div.detail { pre { (harmless(&paths.join("\n"))) } } }
             }
-            footer { button { (verb(!redo)) } button.primary type="button" data-close autofocus { "Done" } }
+            footer {
+                @if undone.changed_files { button { (verb(!redo)) } }
+                button.primary type="button" data-close autofocus { "Done" }
+            }
         }
     }
 }

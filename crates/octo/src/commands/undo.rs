@@ -11,9 +11,7 @@ pub fn run(redo: bool) -> anyhow::Result<Exit> {
     let undone = if redo { snapshots.redo() } else { snapshots.undo() }?;
     let (verb, way_back) =
         if redo { ("Brought back", "octo undo") } else { ("Undid", "octo undo --redo") };
-    Stdout::with(|out| {
-        out.line(format_args!("{verb} the changes made for: {}", undone.label))?;
-        Ok(out.line(format_args!("{undone}To take this back: {way_back}"))?)
-    })?;
+    let way_back = format!("To take this back: {way_back}");
+    Stdout::with(|out| Ok(out.line(undone.account(verb, &way_back))?))?;
     Ok(Exit::Success)
 }

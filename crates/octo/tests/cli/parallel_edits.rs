@@ -28,6 +28,17 @@ async fn undo_takes_back_what_commands_did_and_can_be_undone() {
 }
 
 #[tokio::test]
+async fn an_undo_that_changes_nothing_offers_no_redo() {
+    let world = World::new().await;
+    world.child_calls("general", [Call::write("later.txt", "x")]);
+    world.ok(&[ROOT]).await;
+    world.scratch.write("later.txt", "the user's own");
+    let said = world.ok(&["undo"]).await.out;
+    assert_has(&said, &["left alone later.txt", "No file was changed"]);
+    assert!(!said.contains("--redo"), "{said}");
+}
+
+#[tokio::test]
 async fn unapplied_work_is_listed_shown_applied_and_discarded_without_a_key() {
     let world = World::new().await;
     let tasks = ["ONE", "TWO", "THREE"];
