@@ -279,9 +279,23 @@ impl Roster {
         self.agents.first()
     }
 
+    /// The root, then its children.
+    pub fn everyone(&self) -> &[AgentRow] {
+        &self.agents
+    }
+
     /// In the order they were asked for.
     pub fn children(&self) -> &[AgentRow] {
         self.agents.get(1..).unwrap_or_default()
+    }
+
+    /// For a session that nobody drives: anticipates what the next driver will record of a crash.
+    pub fn show_as_interrupted(&mut self) {
+        for row in self.agents.iter_mut().filter(|row| row.status.is_active()) {
+            row.apply(&Record::TurnSuspended { by_user: false }, row.active_at_ms);
+        }
+        self.questions.clear();
+        self.jobs.clear();
     }
 
     pub fn is_busy(&self) -> bool {

@@ -178,7 +178,7 @@ impl Link {
     }
 
     fn agents_that(&self, are: impl Fn(&AgentRow) -> bool) -> impl Iterator<Item = String> {
-        let agents = self.roster.root().into_iter().chain(self.roster.children());
+        let agents = self.roster.everyone().iter();
         let name =
             |row: &AgentRow| if row.id.is_root() { ROOT_NAME.into() } else { row.id.to_string() };
         agents.filter(move |row| are(row)).map(name)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use octo_protocol::{AgentId, AgentRow, Event, Roster, Transcript};
+use octo_protocol::{AgentId, Event, Roster, Transcript};
 
 #[derive(Default)]
 pub struct Present {
@@ -45,9 +45,4 @@ impl Present {
             reasoning: draft.streaming_reasoning.clone(),
         })
     }
-}
-
-/// The root, then its children.
-pub fn everyone(roster: &Roster) -> impl Iterator<Item = &AgentRow> {
-    roster.root().into_iter().chain(roster.children())
 }

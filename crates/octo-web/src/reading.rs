@@ -10,7 +10,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::app::App;
 use crate::error::{Failure, Result};
-use crate::present::{Draft, everyone};
+use crate::present::Draft;
 use crate::runs::{Phases, Run};
 use crate::timeline::Timeline;
 
@@ -163,19 +163,9 @@ impl Reading {
             driver => driver,
         };
         if self.driver == Driver::Nobody {
-            self.show_as_interrupted();
+            self.roster.show_as_interrupted();
         }
         Ok(())
-    }
-
-    /// Anticipates what the next driver will record of a crash.
-    fn show_as_interrupted(&mut self) {
-        for row in everyone(&self.stored).filter(|row| row.status.is_active()) {
-            let (seq, record) = (self.roster.seq + 1, Record::TurnSuspended { by_user: false });
-            self.roster.apply_entry(&Entry { seq, at_ms: row.active_at_ms, agent: row.id, record });
-        }
-        self.roster.seq = self.stored.seq;
-        self.roster.jobs.clear();
     }
 
     fn read(&mut self, app: &App, up_to: Seq) -> Result<()> {

@@ -92,7 +92,7 @@ impl Ledger {
     }
 
     pub fn next_id(&self) -> AgentId {
-        AgentId(self.roster.root().map_or(0, |_| self.roster.children().len() as u32 + 1))
+        AgentId(self.roster.everyone().len() as u32)
     }
 
     pub fn next_queued(&self) -> Option<AgentId> {

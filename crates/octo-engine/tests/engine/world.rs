@@ -167,7 +167,7 @@ pub fn roster(session: &Session) -> Roster {
 /// The root's first.
 pub fn statuses(session: &Session) -> Vec<Status> {
     let roster = roster(session);
-    roster.root().into_iter().chain(roster.children()).map(|row| row.status).collect()
+    roster.everyone().iter().map(|row| row.status).collect()
 }
 
 pub fn secs(seconds: u64) -> Duration {

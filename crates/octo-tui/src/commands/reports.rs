@@ -95,7 +95,7 @@ pub fn cost(roster: &Roster, width: usize) -> Vec<Line> {
         ]
         .map(|text| (text, style))
     };
-    let agents = roster.root().into_iter().chain(roster.children());
+    let agents = roster.everyone().iter();
     let agents = agents.filter(|agent| !agent.is_workflow).map(|agent| {
         let who = if agent.id.is_root() {
             "main agent".into()

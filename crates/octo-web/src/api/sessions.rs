@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use crate::app::{App, Found};
 use crate::error::{Body, Failure, Result};
-use crate::present::everyone;
 use crate::reading::{Driver, Reading};
 
 const USUAL_LIMIT: u32 = 1_000;
@@ -143,7 +142,7 @@ async fn timeline(State(app): State<App>, Found(info): Found) -> Result<Json<Val
     app.blocking(|app| {
         let reading = Reading::load(app, info, AgentId::ROOT)?;
         let length_ms = reading.timeline.length_ms(reading.now_ms());
-        let lanes = everyone(&reading.roster).map(|row| {
+        let lanes = reading.roster.everyone().iter().map(|row| {
             json!({"id": row.id, "usage": row.usage, "spans": reading.timeline.spans(row, length_ms)})
         });
         Ok(Json(json!({"length_ms": length_ms, "agents": lanes.collect::<Value>()})))

@@ -12,7 +12,6 @@ use octo_protocol::{AgentRow, Usage};
 use super::frame::Frame;
 use super::{fleet, session};
 use crate::app::{App, Found};
-use crate::present::everyone;
 use crate::reading::Reading;
 use crate::render::mark;
 use crate::timeline::{Phase, Span, total_ms};
@@ -94,7 +93,7 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
     let length_ms = timeline.length_ms(reading.now_ms());
     let axis = Axis::over(length_ms);
     let mut lanes: Vec<_> =
-        everyone(roster).map(|row| (row, timeline.spans(row, length_ms))).collect();
+        roster.everyone().iter().map(|row| (row, timeline.spans(row, length_ms))).collect();
     let pauses = timeline.pauses.iter().filter(|_| timeline.pauses.len() <= MOST_PAUSES);
     let grid = html! {
         path.grid d=(axis.rules((0..=axis.steps).map(|step| step * axis.step_ms))) {}
@@ -116,7 +115,7 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
         (row.id.to_string(), lane(reading, row, usage, spans, &axis, &grid))
     };
     let (mut parts, mut runs) = (Vec::new(), reading.runs().into_iter().peekable());
-    for row in everyone(roster).filter(|row| row.workflow.is_none()) {
+    for row in roster.everyone().iter().filter(|row| row.workflow.is_none()) {
         let Some(run) = runs.next_if(|run| run.row.id == row.id) else {
             parts.push(part(row, &row.usage));
             continue;

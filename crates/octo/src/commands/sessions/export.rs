@@ -52,7 +52,7 @@ fn markdown(out: &mut Stdout, store: &Store, session: &SessionInfo) -> anyhow::R
     for (name, value) in facts(session) {
         out.data(&format!("- {name}: {}", inline(&value)))?;
     }
-    for row in roster.root().into_iter().chain(roster.children()) {
+    for row in roster.everyone() {
         out.data(&format!("\n## {}\n", row.id))?;
         let about = [
             ("type", row.agent_type.to_string()),

@@ -7,7 +7,7 @@ mod show;
 use std::path::Path;
 
 use clap::Subcommand;
-use octo_protocol::{AgentId, Entry, Record, Roster, Transcript, Usage, text};
+use octo_protocol::{AgentId, Roster, Transcript, Usage, text};
 use octo_store::{Selection, SessionInfo, Store, StoreError};
 
 use crate::exit::{Exit, usage};
@@ -145,12 +145,7 @@ fn roster(store: &Store, session: &SessionInfo) -> Result<Roster, StoreError> {
     let mut roster = Roster::default();
     store.read(&session.id, Selection::default(), |entry| roster.apply_entry(&entry))?;
     if !store.is_driven(&session.id) {
-        let rows = roster.root().into_iter().chain(roster.children());
-        let cut: Vec<_> = rows.filter(|row| row.status.is_active()).cloned().collect();
-        for row in cut {
-            let (seq, record) = (roster.seq + 1, Record::TurnSuspended { by_user: false });
-            roster.apply_entry(&Entry { seq, at_ms: row.active_at_ms, agent: row.id, record });
-        }
+        roster.show_as_interrupted();
     }
     Ok(roster)
 }

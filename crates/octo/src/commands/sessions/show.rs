@@ -26,7 +26,7 @@ pub fn run(
 ) -> anyhow::Result<()> {
     let (roster, id) = (roster(store, session)?, &session.id);
     let rows: Vec<&AgentRow> = match agent {
-        None => roster.root().into_iter().chain(roster.children()).collect(),
+        None => roster.everyone().iter().collect(),
         Some(agent) => vec![roster.get(agent).ok_or_else(|| {
             usage(format!(
                 "session {id} has no {agent}. `octo sessions show {id}` lists its agents"
