@@ -126,6 +126,7 @@ impl<'a> Line<'a> {
                 if let Some(command) = self.commands.last_mut() {
                     // It also takes the descriptor in `0<file` for an argument.
                     let before = script.get(..node.start_byte()).unwrap_or_default();
+                    let before = before.trim_end_matches("\\\n");
                     let is_descriptor = |word: &mut String| {
                         word.parse::<u32>().is_ok() && before.ends_with(word.as_str())
                     };
@@ -190,15 +191,20 @@ impl<'a> Line<'a> {
             let programs = if wraps { command.len() } else { 1 };
             in_doubt |= command.iter().take(programs).any(|program| is_in(SHELLS, program));
         }
-        in_doubt && anywhere(&self.bare_words())
+        // A backslash at a line's end joins lines, unless it is escaped or in a comment.
+        let joined = |script: &str| script.replace("\\\n", "");
+        in_doubt
+            && [&joined(self.script), &joined(&self.script.replace("\\\\", "")), self.script]
+                .into_iter()
+                .any(|reading| anywhere(&bare_words(reading)))
     }
+}
 
-    /// All the line's words, without regard to its syntax.
-    fn bare_words(&self) -> Vec<String> {
-        let script = self.script.replace("\\\n", "").replace(['"', '\'', '\\'], "");
-        let words = script.split(|c: char| c.is_whitespace() || ";&|()`<>".contains(c));
-        words.filter(|word| !word.is_empty()).map(Into::into).collect()
-    }
+/// All of a line's words, without regard to its syntax.
+fn bare_words(script: &str) -> Vec<String> {
+    let script = script.replace(['"', '\'', '\\'], "");
+    let words = script.split(|c: char| c.is_whitespace() || ";&|()`<>".contains(c));
+    words.filter(|word| !word.is_empty()).map(Into::into).collect()
 }
 
 pub fn covers(scope: &Scope, command: &[String]) -> bool {

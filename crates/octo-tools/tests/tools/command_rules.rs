@@ -103,6 +103,12 @@ async fn a_deny_rule_matches_any_part_in_any_mode() {
         "ls \\\t#; git push",
         "echo \"$\\\n(git push)\"",
         "sh <<E\ngit push\nE",
+        "7\\\n>/dev/null git push",
+        "git 7\\\n>/dev/null push",
+        "sh -c 'echo a\\\\\ngit push'",
+        "sh -c 'echo a\\\\\ngi\\\nt push'",
+        "sh -c '# a\\\ngit push'",
+        "sh -c \"gi\\\\\nt push\"",
     ];
     for command in denied {
         assert!(!gets_through(&rig, &child, command, false).await, "{command}");
