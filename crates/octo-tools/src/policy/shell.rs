@@ -196,15 +196,33 @@ impl<'a> Line<'a> {
         in_doubt
             && [&joined(self.script), &joined(&self.script.replace("\\\\", "")), self.script]
                 .into_iter()
-                .any(|reading| anywhere(&bare_words(reading)))
+                .flat_map(|reading| [bare_words(reading), bare_words(&without_redirects(reading))])
+                .any(|words| anywhere(&words))
     }
 }
 
 /// All of a line's words, without regard to its syntax.
 fn bare_words(script: &str) -> Vec<String> {
     let script = script.replace(['"', '\'', '\\'], "");
-    let words = script.split(|c: char| c.is_whitespace() || ";&|()`<>".contains(c));
+    let words = script.split(ends_word);
     words.filter(|word| !word.is_empty()).map(Into::into).collect()
+}
+
+/// A redirection may stand between a command's words, as in `git 2>&1 push`.
+fn without_redirects(script: &str) -> String {
+    let mut pieces = script.split(['<', '>']);
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        kept.truncate(kept.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let target = piece.trim_start_matches(['&', '|', ' ', '\t']);
+        kept.push(' ');
+        kept += target.trim_start_matches(|c| !ends_word(c));
+    }
+    kept
+}
+
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || ";&|()`<>".contains(c)
 }
 
 pub fn covers(scope: &Scope, command: &[String]) -> bool {
