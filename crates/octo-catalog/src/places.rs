@@ -38,7 +38,7 @@ impl Places {
         let name: String = name.chars().take(40).map(plain).collect();
         let digest = Sha256::digest(self.project.as_os_str().as_encoded_bytes());
         let name = Some(name.trim_matches('-')).filter(|name| !name.is_empty());
-        format!("{}-{digest:.16x}", name.unwrap_or("project"))
+        format!("{}-{}", name.unwrap_or("project"), hex::encode(&digest[..8]))
     }
 
     /// Whether the project is the home folder or above it.

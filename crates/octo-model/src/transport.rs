@@ -1,6 +1,5 @@
 //! HTTP, behind a trait so that tests and simulations can stand in for the network.
 
-use std::convert::Infallible;
 use std::error::Error;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
@@ -93,7 +92,7 @@ impl HttpTransport {
             }
             let length: usize = request.body.iter().map(Bytes::len).sum();
             if length > 0 {
-                let pieces = stream::iter(request.body).map(Ok::<_, Infallible>);
+                let pieces = stream::iter(request.body).map(Ok::<_, !>);
                 builder =
                     builder.header(header::CONTENT_LENGTH, length).body(Body::wrap_stream(pieces));
             }

@@ -56,7 +56,7 @@ pub fn save(path: &Path, record: &impl Serialize) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let write = || -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&postcard::to_stdvec(record).map_err(io::Error::other)?)?;
+        file.write_all(&postcard::to_vec(record).map_err(io::Error::other)?)?;
         file.as_file().sync_data()?;
         file.persist(path)?;
         File::open(folder)?.sync_all()

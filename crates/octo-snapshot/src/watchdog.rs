@@ -1,12 +1,12 @@
 //! Ends a git process that would never end by itself.
 
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
+use walkdir::os::unix::FileTypeExt;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::Error;

@@ -3,7 +3,7 @@
 use axum::extract::Path;
 use axum::http::header;
 use axum::response::IntoResponse;
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Html, html};
 
 use crate::error::{Failure, Result};
 use crate::render::icon::Icon;
@@ -57,7 +57,7 @@ pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse> {
 }
 
 /// The same for every address: the script fills it in.
-pub async fn shell() -> Markup {
+pub async fn shell() -> Html {
     html! {
         (DOCTYPE)
         html lang="en" {

@@ -1,6 +1,5 @@
 //! Asks the model, and passes on what streams in.
 
-use std::convert::Infallible;
 use std::future::pending;
 
 use octo_model::{Conversation, ModelError, Progress, ToolUse};
@@ -74,7 +73,7 @@ impl Agent {
         &self,
         mut streamed: UnboundedReceiver<Streamed>,
         delegator: &mut Delegator,
-    ) -> Infallible {
+    ) -> ! {
         let mut none_waits = true;
         while let Some(next) = streamed.recv().await {
             match next {

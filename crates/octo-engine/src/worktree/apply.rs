@@ -36,7 +36,7 @@ pub async fn apply(
                     "The changes of {agent} were applied earlier. If the user has undone that, only they can redo it."
                 )));
             }
-            _ => approve(hub, agent, host).await?,
+            _ => approve(hub, agent, host).await.map_err(|refusal| *refusal)?,
         }
         host.begin().await.map_err(Output::error)
     };
@@ -46,7 +46,7 @@ pub async fn apply(
     })
 }
 
-async fn approve(hub: &Arc<Hub>, agent: AgentId, host: &dyn Host) -> Result<(), Output> {
+async fn approve(hub: &Arc<Hub>, agent: AgentId, host: &dyn Host) -> Result<(), Box<Output>> {
     let wish = format!("apply the worktree of {agent}");
     let refused = |why: String| Output {
         facts: Facts { refusal: Some(wish.clone()), ..Facts::default() },
@@ -83,12 +83,12 @@ async fn approve(hub: &Arc<Hub>, agent: AgentId, host: &dyn Host) -> Result<(), 
         })
         .await
     {
-        Answer::Refuse(why) => Err(refused(why)),
+        Answer::Refuse(why) => Err(refused(why).into()),
         // The user can send the child a follow-up while the question waits.
         _ if diff(hub, agent).await.map_err(Output::error)? != whole => {
             Err(Output::error(format!(
                 "The worktree of {agent} changed after the user was shown it, so nothing was applied. Call again."
-            )))
+            )).into())
         }
         Answer::Once | Answer::Always => Ok(()),
     }

@@ -1,6 +1,5 @@
 //! One tool call of the host. It spans several requests if questions interrupt it.
 
-use std::convert::Infallible;
 use std::future::pending;
 use std::time::Duration;
 
@@ -88,12 +87,8 @@ impl Delegation {
     }
 }
 
-async fn report_progress(
-    board: &Board,
-    call_id: &str,
-    request: &RequestContext<RoleServer>,
-) -> Infallible {
-    let Some(token) = request.meta.get_progress_token() else { return pending().await };
+async fn report_progress(board: &Board, call_id: &str, request: &RequestContext<RoleServer>) -> ! {
+    let Some(token) = request.meta.get_progress_token() else { pending::<!>().await };
     let (mut sent, mut last, mut last_at) = (0.0, String::new(), Instant::now());
     loop {
         sleep(PROGRESS_PACE).await;

@@ -1,7 +1,5 @@
 //! A child's question, as an elicitation. The host shows it to its user, never to its model.
 
-use std::convert::Infallible;
-
 use octo_protocol::text::harmless;
 use octo_protocol::{Answer, OpenQuestion, Question, Subject};
 use rmcp::model::{
@@ -53,7 +51,7 @@ pub fn answer_in(reply: Option<ElicitResult>, question: &Question) -> Answer {
 }
 
 /// Sees to each question that does not have to wait for a call to carry it.
-pub async fn put_all(board: &Board, peer: &Peer<RoleServer>) -> Infallible {
+pub async fn put_all(board: &Board, peer: &Peer<RoleServer>) -> ! {
     // Only hosts from before 2026-07-28 introduce themselves.
     if let Some(host) = peer.peer_info() {
         board.set_way(if offers_forms(&host.capabilities) { Way::Request } else { Way::Closed });

@@ -1,6 +1,5 @@
 //! The cap on foreground commands, so that sixteen builds at once can't exhaust the host.
 
-use std::convert::Infallible;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -58,7 +57,7 @@ impl Drop for Slot<'_> {
 
 /// Holds the slot until it is dropped, but not while the command is seen to do nothing but wait:
 /// perhaps for a command that is still queued.
-pub async fn hold(mut slot: Option<Slot<'_>>, process_id: u32) -> Infallible {
+pub async fn hold(mut slot: Option<Slot<'_>>, process_id: u32) -> ! {
     let (mut before, mut interval) = (0, FIRST_LOOK);
     while let Some(slot) = slot.as_mut().filter(|slot| !slot.strict) {
         tokio::time::sleep(interval).await;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::harmless;
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
@@ -36,7 +36,7 @@ static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
         .collect()
 });
 
-pub fn block(language: &str, code: &str) -> Markup {
+pub fn block(language: &str, code: &str) -> Html {
     let code = code.strip_suffix('\n').unwrap_or(code);
     let colourable = !language.is_empty() && code.len() <= MOST_BYTES;
     html! {
@@ -53,7 +53,7 @@ pub fn block(language: &str, code: &str) -> Markup {
 }
 
 /// The same text, with its tokens in spans. Blocks.
-pub fn highlight(language: &str, code: &str) -> Markup {
+pub fn highlight(language: &str, code: &str) -> Html {
     let fits = code.len() <= MOST_BYTES && code.lines().all(|line| line.len() <= MOST_LINE_BYTES);
     let tokens = fits.then(|| tokens(language, code)).flatten();
     html! {
@@ -82,7 +82,7 @@ fn tokens(language: &str, code: &str) -> Option<Vec<(&'static str, String)>> {
     Some(tokens)
 }
 
-pub fn diff(hunks: &str) -> Markup {
+pub fn diff(hunks: &str) -> Html {
     let class = |line: &str| match line.chars().next() {
         Some('+') => "added",
         Some('-') => "removed",
@@ -94,7 +94,7 @@ pub fn diff(hunks: &str) -> Markup {
     }
 }
 
-pub fn diff_size(hunks: &str) -> Markup {
+pub fn diff_size(hunks: &str) -> Html {
     let count = |sign| hunks.lines().filter(|line| line.starts_with(sign)).count();
     html! { span.size { ins { "+" (count('+')) } " " del { "−" (count('-')) } } }
 }
@@ -105,9 +105,9 @@ mod tests {
 
     #[test]
     fn tokens_get_classes_and_stay_text() {
-        let page = highlight("rust", "let a = \"<b>\"; // c").0;
+        let page = highlight("rust", "let a = \"<b>\"; // c").into_string();
         assert!(page.contains(r#"<span class="keyword">let</span>"#), "{page}");
         assert!(page.contains(r#"<span class="string">&quot;&lt;b&gt;&quot;</span>"#), "{page}");
-        assert_eq!(highlight("no-such-language", "<b>").0, "&lt;b&gt;");
+        assert_eq!(highlight("no-such-language", "<b>").into_string(), "&lt;b&gt;");
     }
 }

@@ -1,6 +1,6 @@
 //! Line icons, drawn on a grid of 16.
 
-use maud::{Markup, Render, html};
+use maud::{Output, ToHtml, html};
 
 #[derive(Clone, Copy)]
 pub enum Icon {
@@ -25,8 +25,8 @@ pub enum Icon {
     Theme,
 }
 
-impl Render for Icon {
-    fn render(&self) -> Markup {
+impl ToHtml for Icon {
+    fn append_html_to(&self, output: &mut Output) {
         let path = match self {
             Self::Agent => "M6 2h4v4H6zM2 10h4v4H2zM10 10h4v4h-4zM8 6v2M4 10V8h8v2",
             Self::Alert => "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
@@ -52,6 +52,6 @@ impl Render for Icon {
             Self::Stop => "M4 4h8v8H4z",
             Self::Theme => "M8 2a6 6 0 100 12A6 6 0 008 2v12M10 3v10M12 4v8",
         };
-        html! { svg.icon viewBox="0 0 16 16" aria-hidden="true" { path d=(path) {} } }
+        output.push(html! { svg.icon viewBox="0 0 16 16" aria-hidden="true" { path d=(path) {} } });
     }
 }

@@ -1,6 +1,6 @@
 //! One item of a conversation.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentRow, CallItem, Item, ItemKind, Source, Status};
 use serde_json::Value;
@@ -14,7 +14,7 @@ const MOST_BYTES: usize = 200_000;
 /// A diff of more lines starts folded.
 const OPEN_DIFF_LINES: usize = 40;
 
-pub fn item(reading: &Reading, index: usize, item: &Item) -> Markup {
+pub fn item(reading: &Reading, index: usize, item: &Item) -> Html {
     let (class, body) = match &item.kind {
         ItemKind::Input { from: Source::User, text } => {
             ("user", html! { div.said { (cut(text)) } })
@@ -54,11 +54,11 @@ pub fn is_changing(reading: &Reading, item: &Item) -> bool {
         || reading.links(item).child.is_some()
 }
 
-pub fn prose(text: &str) -> Markup {
+pub fn prose(text: &str) -> Html {
     html! { div.prose { (markdown::render(&cut(text))) } }
 }
 
-pub fn reasoning(text: &str, open: bool) -> Markup {
+pub fn reasoning(text: &str, open: bool) -> Html {
     html! {
         details.thought open[open] {
             summary { span.mark.fold { (Icon::Chevron) } b { "Thinking" } span.subject { (text::one_line(text, 160)) } }
@@ -67,7 +67,7 @@ pub fn reasoning(text: &str, open: bool) -> Markup {
     }
 }
 
-fn notice(from: Source, text: &str) -> Markup {
+fn notice(from: Source, text: &str) -> Html {
     html! {
         details {
             summary {
@@ -80,7 +80,7 @@ fn notice(from: Source, text: &str) -> Markup {
     }
 }
 
-fn tool_call(reading: &Reading, item: &CallItem, child: Option<&AgentRow>) -> Markup {
+fn tool_call(reading: &Reading, item: &CallItem, child: Option<&AgentRow>) -> Html {
     let working = reading.row().is_some_and(|row| row.status.is_active());
     let status = match (&item.result, child) {
         (Some(result), _) if result.is_error => Status::Failed,
@@ -121,7 +121,7 @@ fn is_short(diff: &str) -> bool {
     (1..=OPEN_DIFF_LINES).contains(&diff.lines().count())
 }
 
-fn arguments(json: &str) -> Markup {
+fn arguments(json: &str) -> Html {
     let Ok(Value::Object(named)) = serde_json::from_str(json) else {
         return html! { pre { (harmless(&cut(json))) } };
     };

@@ -1,7 +1,7 @@
 //! A model's Markdown as HTML. Only Markdown's own constructs become markup: raw HTML is shown
 //! as text, an image becomes a link, and a link leads only to the web or to mail.
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::code;
@@ -9,7 +9,7 @@ use super::code;
 /// Browsers flatten far deeper nesting, and get slow on the way there.
 const MOST_DEPTH: usize = 64;
 
-pub fn render(text: &str) -> Markup {
+pub fn render(text: &str) -> Html {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let (mut parser, mut safe) = (Parser::new_ext(text, options), Vec::new());
@@ -26,10 +26,14 @@ pub fn render(text: &str) -> Markup {
         safe.push(match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
                 let language = info.split([' ', ',']).next().unwrap_or_default();
-                raw(code::block(language, &content(&mut parser)).0)
+                raw(code::block(language, &content(&mut parser)).into_string())
             }
-            Event::Start(Tag::CodeBlock(_)) => raw(code::block("", &content(&mut parser)).0),
-            Event::Start(Tag::HtmlBlock) => raw(html! { p.plain { (content(&mut parser)) } }.0),
+            Event::Start(Tag::CodeBlock(_)) => {
+                raw(code::block("", &content(&mut parser)).into_string())
+            }
+            Event::Start(Tag::HtmlBlock) => {
+                raw(html! { p.plain { (content(&mut parser)) } }.into_string())
+            }
             Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
             Event::Start(Tag::Link { link_type: LinkType::Email, dest_url, .. }) => {
                 raw(open_link(&format!("mailto:{dest_url}"), "link"))
@@ -57,7 +61,7 @@ pub fn render(text: &str) -> Markup {
     }
     let mut markup = String::new();
     pulldown_cmark::html::push_html(&mut markup, safe.into_iter());
-    PreEscaped(markup)
+    Html::from_already_escaped(markup)
 }
 
 /// The text of the block that has just begun, up to and including its end.
@@ -75,7 +79,7 @@ fn open_link(address: &str, class: &str) -> String {
     let whole = html! {
         a class=(class) href=[href] title=(address) target="_blank" rel="noopener noreferrer" {}
     };
-    whole.0.trim_end_matches("</a>").into()
+    whole.into_string().trim_end_matches("</a>").into()
 }
 
 #[cfg(test)]
@@ -94,7 +98,7 @@ mod tests {
             "[a](http://x/\"><script>)",
             "![<img>](x \"<script>\")",
         ] {
-            let page = render(hostile).0;
+            let page = render(hostile).into_string();
             assert!(!page.contains("<script") && !page.contains("<img"), "{page}");
         }
     }
@@ -102,21 +106,28 @@ mod tests {
     #[test]
     fn only_web_and_mail_links_lead_anywhere() {
         for inert in ["javascript:x", "JaVa&#115;cript:x", "data:text/html,x", "/api", "//a.test"] {
-            assert!(!render(&format!("[a]({inert}) ![b]({inert})")).0.contains("href"), "{inert}");
+            assert!(
+                !render(&format!("[a]({inert}) ![b]({inert})")).into_string().contains("href"),
+                "{inert}"
+            );
         }
-        assert!(render("![b](https://a.test/b.png)").0.contains(r#"href="https://a.test/b.png""#));
-        assert!(render("<me@a.test>").0.contains(r#"href="mailto:me@a.test""#));
+        assert!(
+            render("![b](https://a.test/b.png)")
+                .into_string()
+                .contains(r#"href="https://a.test/b.png""#)
+        );
+        assert!(render("<me@a.test>").into_string().contains(r#"href="mailto:me@a.test""#));
     }
 
     #[test]
     fn tables_align_without_inline_styles() {
-        let page = render("| a | b |\n|---|--:|\n| 1 | 2 |").0;
+        let page = render("| a | b |\n|---|--:|\n| 1 | 2 |").into_string();
         assert!(page.contains(r#"<th class="right">b</th>"#), "{page}");
         assert!(page.contains(r#"<td class="left">1</td>"#), "{page}");
     }
 
     #[test]
     fn absurd_nesting_is_shown_as_written() {
-        assert!(render(&">".repeat(10_000)).0.starts_with("<pre"));
+        assert!(render(&">".repeat(10_000)).into_string().starts_with("<pre"));
     }
 }

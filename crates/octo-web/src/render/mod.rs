@@ -5,14 +5,14 @@ pub mod icon;
 pub mod items;
 pub mod markdown;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::{Status, Usage, text};
 use octo_store::SessionInfo;
 
 use self::icon::Icon;
 
 /// The mark for a status: its shape differs too, not its colour alone.
-pub fn mark(status: Status) -> Markup {
+pub fn mark(status: Status) -> Html {
     let icon = match status {
         Status::Queued => Icon::Clock,
         Status::Running => Icon::Spinner,
@@ -24,7 +24,7 @@ pub fn mark(status: Status) -> Markup {
     html! { span class={"mark " (status)} role="img" aria-label=(status) title=(status) { (icon) } }
 }
 
-pub fn spending(usage: &Usage) -> Markup {
+pub fn spending(usage: &Usage) -> Html {
     let detail = format!(
         "{} sent, {} from cache; {} received",
         text::tokens(usage.sent()),
@@ -46,18 +46,12 @@ pub fn folder_name(info: &SessionInfo) -> String {
 }
 
 /// `tone` is `info`, `warn` or `bad`.
-pub fn banner(tone: &str, icon: Icon, content: Markup) -> Markup {
+pub fn banner(tone: &str, icon: Icon, content: Html) -> Html {
     html! { div class={"banner " (tone)} { (icon) (content) } }
 }
 
 /// What the script puts in a modal dialog: a form that calls the API, and `then` goes on.
-pub fn dialog(
-    heading: &str,
-    call: &str,
-    then: Option<&str>,
-    fields: Markup,
-    submit: Markup,
-) -> Markup {
+pub fn dialog(heading: &str, call: &str, then: Option<&str>, fields: Html, submit: Html) -> Html {
     html! {
         form data-call=(call) data-then=[then] {
             h2 #dialog-title { (heading) }

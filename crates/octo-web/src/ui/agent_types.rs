@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_catalog::Problem;
 use octo_protocol::text::{self, harmless};
 
@@ -23,7 +23,7 @@ pub fn routes() -> Router<App> {
         )
 }
 
-async fn page(app: &App, cwd: String) -> Result<Markup> {
+async fn page(app: &App, cwd: String) -> Result<Html> {
     app.blocking(|app| {
         let Types { cwd, types, problems } = Types::of(app, &Folder { cwd })?;
         Ok(html! {
@@ -46,7 +46,7 @@ async fn page(app: &App, cwd: String) -> Result<Markup> {
     .await
 }
 
-fn problem(problem: &Problem) -> Markup {
+fn problem(problem: &Problem) -> Html {
     let content = html! {
         p {
             @if problem.unusable { b { "Not loaded: " } }
@@ -56,7 +56,7 @@ fn problem(problem: &Problem) -> Markup {
     banner(if problem.unusable { "bad" } else { "warn" }, Icon::Alert, content)
 }
 
-fn agent_type(Resolved { kind, allowed, denied }: &Resolved) -> Markup {
+fn agent_type(Resolved { kind, allowed, denied }: &Resolved) -> Html {
     html! {
         article.type {
             h2 {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::{AgentId, ItemKind, Seq, text};
 use octo_store::SessionInfo;
 
@@ -30,7 +30,7 @@ async fn offer(
     State(app): State<App>,
     Found(info): Found,
     Path((_, message)): Path<(String, usize)>,
-) -> Result<Markup> {
+) -> Result<Html> {
     app.blocking(move |app| {
         let reading = Reading::load(app, info, AgentId::ROOT)?;
         let item = reading.message(message)?;
@@ -122,7 +122,7 @@ impl Family {
         nesting: &HashMap<Option<&str>, Vec<&SessionInfo>>,
         parent: Option<&str>,
         shown: &SessionInfo,
-    ) -> Markup {
+    ) -> Html {
         html! {
             @if let Some(members) = nesting.get(&parent) {
                 ul.tree { @for info in members {
@@ -132,7 +132,7 @@ impl Family {
         }
     }
 
-    fn member(&self, info: &SessionInfo, shown: &SessionInfo) -> Markup {
+    fn member(&self, info: &SessionInfo, shown: &SessionInfo) -> Html {
         html! {
             div.member.current[info.id == shown.id] {
                 (mark(info.summary.status))
@@ -157,7 +157,7 @@ impl Family {
     }
 }
 
-async fn family(State(app): State<App>, Found(info): Found) -> Result<Markup> {
+async fn family(State(app): State<App>, Found(info): Found) -> Result<Html> {
     app.blocking(move |app| {
         let family = Family(app.store.family(&info)?);
         let content = html! {
@@ -177,7 +177,7 @@ async fn beside(
     State(app): State<App>,
     Found(info): Found,
     Path((_, other)): Path<(String, String)>,
-) -> Result<Markup> {
+) -> Result<Html> {
     app.blocking(move |app| {
         let other = app.find(&other)?;
         let at = Family(app.store.family(&info)?).parting(&info, &other);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use axum::Router;
 use axum::extract::{Path, Query, State};
 use axum::routing::{get, post};
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::{AgentId, AgentRow, Seq, Status, now_ms, text};
 use octo_store::SessionInfo;
 use serde::Deserialize;
@@ -37,22 +37,22 @@ struct Place {
     at: Option<Seq>,
 }
 
-async fn root(Found(info): Found, Query(Place { at }): Query<Place>) -> Markup {
+async fn root(Found(info): Found, Query(Place { at }): Query<Place>) -> Html {
     let live = format!("view=conversation{}", at.map(|at| format!("&at={at}")).unwrap_or_default());
     session::page(&info, "", &live, with_fleet(thread(&info, AgentId::ROOT, at)))
 }
 
-async fn child(Found(info): Found, Path((_, agent)): Path<(String, AgentId)>) -> Markup {
+async fn child(Found(info): Found, Path((_, agent)): Path<(String, AgentId)>) -> Html {
     let live = format!("view=conversation&agent={agent}");
     session::page(&info, "/agents", &live, with_fleet(thread(&info, agent, None)))
 }
 
-fn with_fleet(thread: Markup) -> Markup {
+fn with_fleet(thread: Html) -> Html {
     html! { div.split { (thread) aside.rail aria-label="Sub-agents" { (fleet::regions()) } } }
 }
 
 /// An agent's conversation and its composer, opened at the end or at the entry `at`.
-pub fn thread(info: &SessionInfo, agent: AgentId, at: Option<Seq>) -> Markup {
+pub fn thread(info: &SessionInfo, agent: AgentId, at: Option<Seq>) -> Html {
     let (id, root) = (&info.id, agent.is_root());
     let whom = if root { String::new() } else { format!("/agents/{agent}") };
     let hint =
@@ -121,7 +121,7 @@ pub fn draw(frame: &mut Frame, reading: &Reading, window: &mut Window) {
     );
 }
 
-fn draft(reading: &Reading) -> Vec<(&'static str, Markup)> {
+fn draft(reading: &Reading) -> Vec<(&'static str, Html)> {
     let (text, reasoning) = (&reading.draft.text, &reading.draft.reasoning);
     let mut parts = Vec::new();
     if !reasoning.is_empty() {
@@ -147,7 +147,7 @@ fn draft(reading: &Reading) -> Vec<(&'static str, Markup)> {
     parts
 }
 
-fn value(json: &str) -> Markup {
+fn value(json: &str) -> Html {
     match serde_json::from_str(json) {
         Ok(Value::String(text)) => items::prose(&text),
         parsed => {
@@ -157,7 +157,7 @@ fn value(json: &str) -> Markup {
     }
 }
 
-fn activity(reading: &Reading, row: &AgentRow) -> Option<Markup> {
+fn activity(reading: &Reading, row: &AgentRow) -> Option<Html> {
     let call = |action: &str| format!("POST /api/sessions/{}/{action}", reading.info.id);
     if row.is_workflow
         && matches!(row.status, Status::Failed | Status::Incomplete | Status::Interrupted)
@@ -217,7 +217,7 @@ async fn earlier(
     State(app): State<App>,
     Found(info): Found,
     Path((_, agent, before)): Path<(String, AgentId, usize)>,
-) -> Result<Markup> {
+) -> Result<Html> {
     app.blocking(move |app| {
         let reading = Reading::load(app, info, agent)?;
         let page = reading.transcript.items.iter().enumerate().take(before);
@@ -232,6 +232,6 @@ struct Code {
     code: String,
 }
 
-async fn highlight(State(app): State<App>, Body(block): Body<Code>) -> Result<Markup> {
+async fn highlight(State(app): State<App>, Body(block): Body<Code>) -> Result<Html> {
     app.blocking(move |_| Ok(code::highlight(&block.language, &block.code))).await
 }

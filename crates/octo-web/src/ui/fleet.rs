@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentId, AgentRow, Status, now_ms};
 
@@ -20,14 +20,14 @@ pub fn routes() -> Router<App> {
     Router::new().route("/s/{id}/agents", get(page)).route("/s/{id}/kill/{agent}", get(kill))
 }
 
-async fn page(Found(info): Found) -> Markup {
+async fn page(Found(info): Found) -> Html {
     let content = html! {
         div.fleet { (regions()) p.empty { "No sub-agents yet. They appear here as octo hands out work." } }
     };
     session::page(&info, "/agents", "view=fleet", session::sheet(content))
 }
 
-pub fn regions() -> Markup {
+pub fn regions() -> Html {
     html! {
         section.group { h2 { "Changes not applied" } div.cards data-region="unapplied" {} }
         section.group { h2 { "At work" } div.cards data-region="working" {} }
@@ -61,7 +61,7 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
     worktrees::draw(frame, reading);
 }
 
-fn run_card(reading: &Reading, run: &Run) -> Markup {
+fn run_card(reading: &Reading, run: &Run) -> Html {
     let row = run.row;
     html! {
         article.card.run data-agent=(row.id) {
@@ -78,7 +78,7 @@ fn run_card(reading: &Reading, run: &Run) -> Markup {
 }
 
 /// With its key.
-pub fn stage_heading(run: &Run, stage: &Stage) -> Option<(String, Markup)> {
+pub fn stage_heading(run: &Run, stage: &Stage) -> Option<(String, Html)> {
     let title = stage.title?;
     let current = run.row.status.is_active() && run.row.phase.as_deref() == stage.title;
     let tally = [
@@ -100,7 +100,7 @@ pub fn stage_heading(run: &Run, stage: &Stage) -> Option<(String, Markup)> {
     Some((format!("{} {title}", run.row.id), heading))
 }
 
-fn run_figures(run: &Run) -> Markup {
+fn run_figures(run: &Run) -> Html {
     html! {
         span { (text::duration(run.row.elapsed_ms(now_ms()))) }
         span { (text::count(run.agents().count(), "agent")) }
@@ -108,7 +108,7 @@ fn run_figures(run: &Run) -> Markup {
     }
 }
 
-fn card_title(reading: &Reading, row: &AgentRow) -> Markup {
+fn card_title(reading: &Reading, row: &AgentRow) -> Html {
     let shown = reading.transcript.agent() == row.id;
     html! {
         h3 {
@@ -119,7 +119,7 @@ fn card_title(reading: &Reading, row: &AgentRow) -> Markup {
     }
 }
 
-fn card(reading: &Reading, row: &AgentRow) -> Markup {
+fn card(reading: &Reading, row: &AgentRow) -> Html {
     let asks = reading.roster.questions.iter().any(|open| open.agent == row.id);
     html! {
         article.card.asks[asks].served[row.workflow.is_some()] data-agent=(row.id) {
@@ -138,7 +138,7 @@ fn card(reading: &Reading, row: &AgentRow) -> Markup {
 }
 
 /// The heading of a child's transcript.
-pub fn child_bar(reading: &Reading, row: &AgentRow) -> Markup {
+pub fn child_bar(reading: &Reading, row: &AgentRow) -> Html {
     html! {
         div.child {
             a.button.quiet.back href={"/s/" (reading.info.id)} data-shortcut="Escape" title="Back to the root (Esc)"
@@ -165,7 +165,7 @@ pub fn label(row: &AgentRow) -> String {
     text::one_line(if row.label.is_empty() { &row.agent_type } else { &row.label }, 120)
 }
 
-fn figures(row: &AgentRow) -> Markup {
+fn figures(row: &AgentRow) -> Html {
     html! {
         span { (text::duration(row.elapsed_ms(now_ms()))) }
         span { (text::count(row.calls as usize, "call")) }
@@ -173,7 +173,7 @@ fn figures(row: &AgentRow) -> Markup {
     }
 }
 
-fn actions(reading: &Reading, row: &AgentRow, watched: bool) -> Markup {
+fn actions(reading: &Reading, row: &AgentRow, watched: bool) -> Html {
     let (id, agent, verb) =
         (&reading.info.id, row.id, if row.is_workflow { "Stop" } else { "Kill" });
     html! {
@@ -191,7 +191,7 @@ async fn kill(
     State(app): State<App>,
     Found(info): Found,
     Path((_, agent)): Path<(String, AgentId)>,
-) -> Result<Markup> {
+) -> Result<Html> {
     app.blocking(move |app| {
         let reading = Reading::load(app, info, AgentId::ROOT)?;
         let (verb, whom, warning) = match reading.roster.get(agent).filter(|row| row.is_workflow) {

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use maud::Markup;
+use maud::Html;
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
@@ -51,24 +51,24 @@ impl Frame {
     pub fn list<K: ToString>(
         &mut self,
         name: &'static str,
-        parts: impl IntoIterator<Item = (K, Markup)>,
+        parts: impl IntoIterator<Item = (K, Html)>,
     ) {
         self.compare(name, parts, true);
     }
 
-    pub fn one(&mut self, name: &'static str, part: impl Into<Option<Markup>>) {
+    pub fn one(&mut self, name: &'static str, part: impl Into<Option<Html>>) {
         self.list(name, part.into().map(|part| (name, part)));
     }
 
     /// These parts are new or may have changed. The region keeps its others.
-    pub fn extend(&mut self, name: &'static str, parts: Vec<(usize, Markup)>) {
+    pub fn extend(&mut self, name: &'static str, parts: Vec<(usize, Html)>) {
         self.compare(name, parts, false);
     }
 
     fn compare<K: ToString>(
         &mut self,
         name: &'static str,
-        parts: impl IntoIterator<Item = (K, Markup)>,
+        parts: impl IntoIterator<Item = (K, Html)>,
         whole: bool,
     ) {
         let before = self.sent.regions.remove(name);
@@ -76,9 +76,10 @@ impl Frame {
             before.iter().flatten().map(|(key, hash)| (key, *hash)).collect();
         let (mut now, mut changed) = (Vec::new(), Vec::new());
         for (key, part) in parts {
-            let (key, hash) = (key.to_string(), self.sent.hasher.hash_one(&part.0));
+            let part = part.into_string();
+            let (key, hash) = (key.to_string(), self.sent.hasher.hash_one(&part));
             if known.get(&key) != Some(&hash) {
-                changed.push((key.clone(), part.0));
+                changed.push((key.clone(), part));
             }
             now.push((key, hash));
         }

@@ -3,7 +3,6 @@
 //! A frame is made only when the browser has taken the one before, so a stalled browser skips
 //! states, and nothing queues up for it.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::Router;
@@ -132,7 +131,7 @@ async fn live(
             }
             let (viewer, due) = viewer.next(&app, due).await?;
             let line = serde_json::to_string(&viewer.frame).ok()? + "\n";
-            Some((Ok::<_, Infallible>(line), (viewer, due)))
+            Some((Ok::<_, !>(line), (viewer, due)))
         }
     });
     ([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines))

@@ -1,6 +1,6 @@
 //! What agents ask the user to allow.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{OpenQuestion, Subject};
 
@@ -15,7 +15,7 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
     frame.list("questions", first.map(|open| (open.id, question(reading, open))));
 }
 
-fn question(reading: &Reading, open: &OpenQuestion) -> Markup {
+fn question(reading: &Reading, open: &OpenQuestion) -> Html {
     let (question, more) = (&open.question, reading.roster.questions.len() - 1);
     let child = reading.roster.get(open.agent).filter(|row| !row.id.is_root());
     html! {

@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_store::SessionInfo;
 
@@ -29,7 +29,7 @@ pub fn routes() -> Router<App> {
 }
 
 /// The page of the tab at `path`. `live` is the query of the stream that fills it.
-pub fn page(info: &SessionInfo, path: &str, live: &str, content: Markup) -> Markup {
+pub fn page(info: &SessionInfo, path: &str, live: &str, content: Html) -> Html {
     let id = &info.id;
     html! {
         section.pane data-session=(id) data-live={"/ui/s/" (id) "/live?" (live)} {
@@ -62,21 +62,21 @@ pub fn page(info: &SessionInfo, path: &str, live: &str, content: Markup) -> Mark
 }
 
 /// The body of a tab that has no composer.
-pub fn sheet(content: Markup) -> Markup {
+pub fn sheet(content: Html) -> Html {
     html! {
         div.scroll { div.sheet { (content) } }
         div.dock { (standing()) }
     }
 }
 
-pub fn standing() -> Markup {
+pub fn standing() -> Html {
     html! {
         div.notices data-region="notices" role="status" {}
         div.questions data-region="questions" aria-live="polite" {}
     }
 }
 
-pub fn drawer_button() -> Markup {
+pub fn drawer_button() -> Html {
     html! { button.quiet.drawer type="button" data-drawer aria-label="Sessions" { (Icon::Menu) } }
 }
 
@@ -87,7 +87,7 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
     frame.list("notices", notices(reading).into_iter().enumerate());
 }
 
-fn heading(reading: &Reading) -> Markup {
+fn heading(reading: &Reading) -> Html {
     let (info, root) = (&reading.info, reading.roster.root());
     html! {
         div {
@@ -111,7 +111,7 @@ fn heading(reading: &Reading) -> Markup {
     }
 }
 
-fn notices(reading: &Reading) -> Vec<Markup> {
+fn notices(reading: &Reading) -> Vec<Html> {
     let warning = |text: &String| banner("warn", Icon::Alert, html! { p { (harmless(text)) } });
     let mut notices: Vec<_> = reading.warnings.iter().map(warning).collect();
     if reading.driver == Driver::Elsewhere {
@@ -131,13 +131,13 @@ fn notices(reading: &Reading) -> Vec<Markup> {
     notices
 }
 
-async fn rename(Found(info): Found) -> Markup {
+async fn rename(Found(info): Found) -> Html {
     let field = html! { label { "Title" input name="title" value=(info.title) maxlength="100" required autofocus; } };
     let call = format!("PATCH /api/sessions/{}", info.id);
     dialog("Rename the session", &call, None, field, html! { button.primary { "Rename" } })
 }
 
-async fn model(Found(info): Found) -> Markup {
+async fn model(Found(info): Found) -> Html {
     let fields = html! {
         p { "It holds from the next turn on, and new sub-agents inherit it." }
         label { "Model" input name="model" value=(info.summary.model) spellcheck="false" required autofocus; }
@@ -147,7 +147,7 @@ async fn model(Found(info): Found) -> Markup {
     dialog("Change the model", &call, None, fields, html! { button.primary { "Change" } })
 }
 
-async fn release(Found(info): Found) -> Markup {
+async fn release(Found(info): Found) -> Html {
     let content = html! {
         p { "One octo has a session at a time. This one lets go, which ends the session's MCP servers and background commands. Then run:" }
         div.prose { (render::code::block("", &format!("octo --resume {}", info.id))) }
@@ -162,7 +162,7 @@ async fn release(Found(info): Found) -> Markup {
     )
 }
 
-async fn delete(Found(info): Found) -> Markup {
+async fn delete(Found(info): Found) -> Html {
     let warning = html! {
         blockquote { (render::title(&info)) }
         p { "Its agents are stopped, and its history is gone for good. Its branches and your files stay." }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use axum::Router;
 use axum::extract::{Query, State};
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::{Status, text};
 use octo_store::SessionInfo;
 use serde::Deserialize;
@@ -27,7 +27,7 @@ struct Search {
     q: String,
 }
 
-async fn list(State(app): State<App>, Query(Search { q }): Query<Search>) -> Result<Markup> {
+async fn list(State(app): State<App>, Query(Search { q }): Query<Search>) -> Result<Html> {
     app.blocking(move |app| {
         let sessions = app.list(&q, MOST_LISTED)?;
         Ok(html! {
@@ -47,7 +47,7 @@ fn asks(app: &App, info: &SessionInfo) -> bool {
     app.drivers.get(&info.id).is_some_and(|held| !held.present.borrow().roster.questions.is_empty())
 }
 
-fn row(info: &SessionInfo, asks: bool) -> Markup {
+fn row(info: &SessionInfo, asks: bool) -> Html {
     let summary = &info.summary;
     html! {
         a.session href={"/s/" (info.id)} data-session=(info.id) title=(info.title) {
@@ -67,7 +67,7 @@ fn row(info: &SessionInfo, asks: bool) -> Markup {
     }
 }
 
-async fn start(State(app): State<App>) -> Result<Markup> {
+async fn start(State(app): State<App>) -> Result<Html> {
     let recent = app.blocking(|app| app.list("", MOST_LISTED)).await?;
     let greeting = app.host.greeting();
     let folders: BTreeSet<_> = recent.iter().map(|info| &info.cwd).collect();

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use axum::Router;
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentRow, Usage};
 
@@ -39,7 +39,7 @@ fn names(phase: Phase) -> (&'static str, &'static str) {
     }
 }
 
-async fn page(Found(info): Found) -> Markup {
+async fn page(Found(info): Found) -> Html {
     let content = html! {
         div data-region="totals" {}
         section.chart {
@@ -137,7 +137,7 @@ fn whole_ms(spans: &[Span]) -> u64 {
     spans.iter().map(|span| span.to_ms - span.from_ms).sum()
 }
 
-fn totals(reading: &Reading, length_ms: u64, lanes: &[(&AgentRow, Vec<Span>)]) -> Markup {
+fn totals(reading: &Reading, length_ms: u64, lanes: &[(&AgentRow, Vec<Span>)]) -> Html {
     let usage = &reading.roster.usage;
     let worked =
         |(_, spans): &(_, Vec<Span>)| total_ms(spans, Phase::Model) + total_ms(spans, Phase::Tools);
@@ -157,8 +157,8 @@ fn lane(
     usage: &Usage,
     spans: &[Span],
     axis: &Axis,
-    grid: &Markup,
-) -> Markup {
+    grid: &Html,
+) -> Html {
     let spent = |phase| format!("{}: {}", names(phase).1, text::duration(total_ms(spans, phase)));
     let (id, summary) = (&reading.info.id, Phase::ALL.map(spent).join("\n"));
     let link =
@@ -180,7 +180,7 @@ fn lane(
     }
 }
 
-fn by_type(reading: &Reading, lanes: &[(&AgentRow, Vec<Span>)]) -> Markup {
+fn by_type(reading: &Reading, lanes: &[(&AgentRow, Vec<Span>)]) -> Html {
     let mut groups = BTreeMap::<_, (usize, Usage, Vec<Span>)>::new();
     for (row, spans) in lanes {
         let kind = if row.id.is_root() { "root" } else { &row.agent_type };

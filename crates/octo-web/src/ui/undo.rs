@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::extract::State;
 use axum::routing::{MethodRouter, get};
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_store::SessionInfo;
 
@@ -31,7 +31,7 @@ fn call(info: &SessionInfo, redo: bool) -> String {
     format!("POST /ui/s/{}/{}", info.id, verb(redo).to_lowercase())
 }
 
-fn question(info: &SessionInfo, redo: bool) -> Markup {
+fn question(info: &SessionInfo, redo: bool) -> Html {
     let content = html! {
         p {
             @if redo { "This brings back what was last undone in " }
@@ -45,7 +45,7 @@ fn question(info: &SessionInfo, redo: bool) -> Markup {
     dialog(&heading, &call(info, redo), Some("show"), content, button)
 }
 
-fn report(info: &SessionInfo, undone: &Undone, redo: bool) -> Markup {
+fn report(info: &SessionInfo, undone: &Undone, redo: bool) -> Html {
     let left_alone = format!("Left alone: {}", octo_snapshot::Undone::REASONS);
     let groups = [
         (&*left_alone, &undone.left_alone),

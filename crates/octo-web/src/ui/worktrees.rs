@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::extract::{Path, Query, State};
 use axum::routing::get;
-use maud::{Markup, html};
+use maud::{Html, html};
 use octo_protocol::text::{self, harmless};
 use octo_protocol::{AgentId, AgentRow, WorktreeState};
 
@@ -42,14 +42,14 @@ pub fn draw(frame: &mut Frame, reading: &Reading) {
     frame.list("unapplied", cards);
 }
 
-pub fn review_button(reading: &Reading, row: &AgentRow) -> Markup {
+pub fn review_button(reading: &Reading, row: &AgentRow) -> Html {
     html! { @if text::unapplied(row).is_some() {
         button.review type="button" data-dialog={"/ui/s/" (reading.info.id) "/review/" (row.id)}
             aria-label={"Review the changes of " (row.id)} { "Review" }
     } }
 }
 
-pub fn tag(row: &AgentRow) -> Markup {
+pub fn tag(row: &AgentRow) -> Html {
     html! { @if let Some(state) = &row.worktree {
         span.tag { @match state {
             WorktreeState::Applied => "applied",
@@ -65,7 +65,7 @@ async fn review(
     State(app): State<App>,
     Found(info): Found,
     Path((_, agent)): Path<(String, AgentId)>,
-) -> Result<Markup> {
+) -> Result<Html> {
     app.blocking(move |app| {
         let patch = patch(app, &info, agent)?;
         let seen = fingerprint(&patch);
@@ -86,7 +86,7 @@ async fn review(
 }
 
 /// Each line of content has a prefix, so none can pass for a file's heading.
-fn files(patch: &str) -> Markup {
+fn files(patch: &str) -> Html {
     let (patch, mut room) = (format!("\n{patch}"), MOST_BYTES);
     let mut fits = |hunks: &str| room.checked_sub(hunks.len()).map(|left| room = left).is_some();
     html! {
@@ -123,7 +123,7 @@ async fn discard(
     Found(info): Found,
     Path((_, agent)): Path<(String, AgentId)>,
     Query(seen): Query<Seen>,
-) -> Markup {
+) -> Html {
     let warning = html! {
         @if let Some(seen) = seen.fingerprint { input type="hidden" name="fingerprint" value=(seen); }
         p { "Its worktree is deleted with the work in it. This can't be undone." }
@@ -144,7 +144,8 @@ mod tests {
                 "diff --git a/{name} b/{name}\n--- a/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n+{line}\n"
             )
         };
-        let page = files(&(file("big", &"x".repeat(MOST_BYTES)) + &file("<i> é", "<script>"))).0;
+        let page = files(&(file("big", &"x".repeat(MOST_BYTES)) + &file("<i> é", "<script>")))
+            .into_string();
         for shown in ["<code>big</code>", "Too long", "<code>&lt;i&gt; é</code>", "+&lt;script&gt;"]
         {
             assert!(page.contains(shown), "{shown}");
